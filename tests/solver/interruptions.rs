@@ -103,6 +103,21 @@ fn a_signal_saves_and_stops_in_every_step() {
 }
 
 #[test]
+fn a_signal_does_not_wait_for_a_layout_and_loses_nothing() {
+    let (dir, answer) = prepared();
+    let line = format!("{SOLVE} --checkpoint-every 0");
+    Running::paused(&dir, &line, "layout:0:0").signal("TERM").exits(143);
+    resumes(&dir, SOLVE, &answer).says("checkpoint in solution");
+
+    let mut faulty = dir.command(&line);
+    faulty
+        .env("WIEDEMANN_TEST_FAULT", "krylov:block:5:1")
+        .env("WIEDEMANN_TEST_PAUSE", "layout:0:0");
+    Running::start(faulty).until("paused").signal("INT").exits(130);
+    assert!(!resumes(&dir, SOLVE, &answer).says("checkpoint in krylov").stderr.contains("at 0.0%"));
+}
+
+#[test]
 fn a_kill_in_every_step_loses_only_the_last_interval() {
     let (dir, answer) = prepared();
     for step in ["krylov", "lingen", "solution"] {

@@ -22,7 +22,7 @@ mod sparse_block;
 mod tests;
 mod tile;
 
-pub use projection::projection;
+pub use projection::{projection, sum_by_bit, word_by_word};
 
 use crate::Result;
 use crate::backend::{Backend, Direction, Estimate, Iteration, Setup};

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::vectors::xor_into;
 use crate::backend::{Direction, SparseBlock};
-use crate::cpu::direct;
+use crate::cpu::{direct, sum_by_bit, word_by_word};
 use crate::random::Random;
 use crate::square::Square;
 
@@ -87,12 +87,13 @@ impl Check {
 
     /// Whether two projections agree with the `n` elements of each step between them.
     pub fn holds(&self, before: &[u64], elements: &[u64], after: &[u64]) -> bool {
-        let keys = self.keys.iter().flatten().copied();
+        let keys = || self.keys.iter().flatten().copied();
         let mut sum = match before.len() / 64 {
-            1 => keyed_sums::<1>(keys, elements),
-            2 => keyed_sums::<2>(keys, elements),
-            4 => keyed_sums::<4>(keys, elements),
-            _ => keyed_sums::<8>(keys, elements),
+            1 => keyed_sums::<1>(keys(), elements),
+            2 => keyed_sums::<2>(keys(), elements),
+            4 => keyed_sums::<4>(keys(), elements),
+            8 => keyed_sums::<8>(keys(), elements),
+            words => word_by_word(words, elements, |column| keyed_sums::<1>(keys(), column)),
         };
         let (_, d_before) = before.split_at(sum.len());
         xor_into(&mut sum, d_before);
@@ -118,11 +119,7 @@ fn keyed_sums<const WORDS: usize>(keys: impl Iterator<Item = u32>, elements: &[u
     });
     let mut sums = [[0; WORDS]; 32];
     for (table, sums) in buckets.iter_mut().zip(sums.chunks_mut(8)) {
-        for (bit, sum) in sums.iter_mut().enumerate().rev() {
-            let (without, with) = table[..2 << bit].split_at_mut(1 << bit);
-            with.iter().for_each(|bucket| xor_into(sum, bucket));
-            xor_into(without.as_flattened_mut(), with.as_flattened());
-        }
+        sum_by_bit(table, sums);
     }
     sums.as_flattened().to_vec()
 }
@@ -141,7 +138,7 @@ mod tests {
         let b = Square::padded(&matrix, 1);
         let rows = (0..128).map(|i| random.below(i, 100) as u32).collect();
         let z = SparseBlock { starts: (0..=64).map(|j| 2 * j).collect(), rows };
-        for (position, width) in [(1, 64), (2, 128), (12, 256), (0, 512)] {
+        for (position, width) in [(1, 64), (2, 128), (12, 256), (0, 512), (8, 576)] {
             for direction in [Direction::ToIdeals, Direction::ToRelations] {
                 let budget = Budget { position, projection_seconds: f64::INFINITY };
                 let check = Check::new(&b, &z, direction, random, budget, || false).unwrap();
@@ -149,6 +146,7 @@ mod tests {
                 for flip_at in 0..=check.window() {
                     let mut v = random.words(100 * width / 64);
                     let before = naive::projection(&check.probe, width, &v);
+                    assert_eq!(before, crate::cpu::projection(&check.probe, width, &v));
                     let mut elements = Vec::new();
                     for step in 0..check.window() {
                         v = naive::product(&b, direction, width, &v);

@@ -27,6 +27,7 @@ pub fn generator(
     monitor.begin(Step::Lingen);
     let mut resume = Some(work).filter(|work| !work.is_empty());
     let mut rejected = Vec::new();
+    // The first repeat goes on from the last checkpoint. Later ones trust nothing but the sequence.
     if monitor.faults.is_at(Site::Sequence) {
         monitor.faults.flip(Site::Sequence, 0, 0, sequence.write().exposed());
     }
@@ -35,6 +36,10 @@ pub fn generator(
             sequence.write().repair()?;
             monitor.warn("a term of the sequence has changed in memory, and is restored".into());
         }
+        if runs == 2 {
+            resume = monitor.saved_lingen();
+        }
+        let afresh = resume.is_none();
         let result = match run(monitor, attempt, sequence, resume.take()) {
             // A flipped bit can also break an invariant of lingen's.
             Err(Error::Device(cause)) if runs < MAX_RUNS => {
@@ -44,7 +49,8 @@ pub fn generator(
             result => result?,
         };
         let Some(mut generator) = result else {
-            monitor.rolled_back(0, 1);
+            monitor.rollbacks += 1;
+            monitor.warn("a check has failed in lingen: going back to its last sound state".into());
             continue;
         };
         monitor.faults.flip(Site::NewGenerator, 0, 0, &mut generator.words);
@@ -58,7 +64,7 @@ pub fn generator(
         }
         // A fault does not repeat itself exactly, and bad luck does.
         let hash = xxh3_128(bytemuck::cast_slice(&generator.words));
-        if rejected.contains(&hash) {
+        if afresh && rejected.contains(&hash) {
             return Ok(None);
         }
         rejected.push(hash);

@@ -36,6 +36,7 @@ pub fn krylov(
     let (m, end, direction) = (attempt.job.m, attempt.terms(), Direction::ToRelations);
     let on_card = attempt.choice.engine.is_card();
     monitor.begin(Step::Krylov);
+    monitor.secure(Stage::Krylov { sequence: sequence.clone(), at: at.clone() });
     let mut budget = attempt.check_budget(Step::Krylov, at.position);
     if on_card {
         budget.projection_seconds = 0.0;

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// The speed at which the last checkpoint before a time limit is assumed to be written.
 const DISK_BYTES_PER_SECOND: f64 = 100e6;
+/// A stop can wait for a layout that is built within this time.
+const SHORT_BUILD: Duration = Duration::from_secs(1);
 
 pub struct Monitor<'a> {
     pub options: &'a Options,
@@ -30,6 +32,9 @@ pub struct Monitor<'a> {
     stop_after: Option<Duration>,
     store: Option<Store>,
     last_save: Instant,
+    /// Whether this process has done any work that is worth saving.
+    has_worked: bool,
+    build_time: Duration,
     /// What a checkpoint of this attempt holds beside its stage.
     attempt: Option<(Job, Recipe, Arc<Vectors>)>,
     plan: Plan,
@@ -71,6 +76,8 @@ impl<'a> Monitor<'a> {
             stop_after: options.time_limit,
             store,
             last_save: Instant::now(),
+            has_worked: false,
+            build_time: Duration::ZERO,
             attempt: None,
             plan: Plan::default(),
             entries: 0,
@@ -90,6 +97,7 @@ impl<'a> Monitor<'a> {
     pub fn adopt(&mut self, state: &State, choice: &Choice, entries: u64) -> Result<()> {
         self.attempt = Some((state.job, state.recipe, state.found.clone()));
         (self.plan, self.entries) = (choice.plan.clone(), entries);
+        self.build_time = Duration::from_secs_f64(choice.build_seconds);
         let saving = 3.0 + choice.checkpoint_bytes as f64 / DISK_BYTES_PER_SECOND;
         let margin = |limit: Duration| Duration::from_secs_f64(saving).min(limit / 4);
         self.stop_after = self.options.time_limit.map(|limit| limit - margin(limit));
@@ -146,6 +154,7 @@ impl<'a> Monitor<'a> {
     }
 
     pub fn report_progress(&mut self, fraction: f64) {
+        self.has_worked = true;
         let Running { step, products, part: (part, parts), .. } = self.running;
         let fraction = (part as f64 + fraction) / parts as f64;
         let now = (Instant::now(), fraction, products);
@@ -208,13 +217,41 @@ impl<'a> Monitor<'a> {
         self.last_save = Instant::now();
     }
 
-    /// Waits for the checkpoint that is being written. Its failure is no reason to end the solve.
-    fn settle(&mut self) {
-        match self.store.as_mut().map(Store::wait) {
-            Some(Ok(true)) => self.tell(Event::Saved),
-            Some(Err(error)) => self.warn(format!("cannot save a checkpoint: {error}")),
-            _ => {}
+    /// Waits for the checkpoint that is being written, and says whether one has reached the disk.
+    /// A failure is no reason to end the solve.
+    fn settle(&mut self) -> bool {
+        let saved = self.store.as_mut().map_or(Ok(false), Store::wait);
+        match &saved {
+            Ok(true) => self.tell(Event::Saved),
+            Ok(false) => {}
+            Err(error) => self.warn(format!("cannot save a checkpoint: {error}")),
         }
+        saved.unwrap_or(false)
+    }
+
+    /// Whether building a layout would hold a stop or a checkpoint up, with work at stake.
+    pub fn must_secure(&self) -> bool {
+        let bearable = SHORT_BUILD.min(self.options.checkpoint_every);
+        self.can_save() && self.has_worked && self.build_time >= bearable
+    }
+
+    /// Saves `stage` now if [`Self::must_secure`] says so. Call it before building a layout.
+    pub fn secure(&mut self, stage: Stage) {
+        if self.must_secure() {
+            self.save(stage);
+            if self.settle() {
+                self.tell(Event::Secured);
+            }
+        }
+    }
+
+    /// What lingen has kept in the newest checkpoint, if that is one of this attempt's lingen.
+    pub fn saved_lingen(&mut self) -> Option<Vec<u64>> {
+        self.settle();
+        let (state, (job, recipe, _)) = (self.store.as_ref()?.newest()?, self.attempt.as_ref()?);
+        let Stage::Lingen { work, .. } = state.stage else { return None };
+        (state.job == *job && state.recipe == *recipe && !work.is_empty())
+            .then(|| Arc::unwrap_or_clone(work))
     }
 
     /// Saves `stage` now, and returns the error that reports the stop or the failure to save.

@@ -143,6 +143,9 @@ pub enum Event {
     Finished(Step, Cost),
     /// A checkpoint has reached the disk.
     Saved,
+    /// All work so far is on the disk. Until the next progress the solve is in a long step that a
+    /// stop cannot cut short, and ending the process loses nothing.
+    Secured,
     /// The solve has saved what it can, and will return [`Error::Stopped`](crate::Error::Stopped)
     /// once it has released the device.
     Stopping,

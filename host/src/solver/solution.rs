@@ -35,6 +35,7 @@ pub fn prepare<'a>(
     (stage, position): (&Stage, usize),
 ) -> Result<Prepared<'a>> {
     let direction = Direction::ToIdeals;
+    monitor.secure(stage.clone());
     let check = match check.get() {
         Some(check) => check,
         None => {

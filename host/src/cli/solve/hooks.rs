@@ -19,7 +19,7 @@ pub fn inject_faults(options: &mut Options) -> Result<()> {
 }
 
 /// `WIEDEMANN_TEST_PAUSE=STEP:FRACTION:SAVES` waits for a signal once the step is that far, and has
-/// saved that many checkpoints since.
+/// saved that many checkpoints since. The step `layout` never returns from the first long one.
 pub struct Pause {
     step: String,
     fraction: f64,
@@ -45,6 +45,11 @@ impl Pause {
     pub fn observe(&mut self, event: &Event) {
         match event {
             Event::Saved if self.reached => self.saves = self.saves.saturating_sub(1),
+            // This stands for a layout that takes for ever.
+            Event::Secured if self.step == "layout" => {
+                print::note("paused");
+                sleep(Duration::MAX);
+            }
             Event::Progress(p)
                 if p.step.to_string() == self.step && p.fraction >= self.fraction =>
             {

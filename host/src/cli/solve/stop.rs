@@ -52,7 +52,7 @@ pub fn watch(options: &Options) -> Result<()> {
 pub fn observe(event: &Event) {
     match event {
         Event::Progress(_) | Event::Began(Step::Gather) => UNSAVED.store(true, SeqCst),
-        Event::Stopping => UNSAVED.store(false, SeqCst),
+        Event::Stopping | Event::Secured => UNSAVED.store(false, SeqCst),
         _ => {}
     }
 }

@@ -88,6 +88,12 @@ impl Store {
         Ok(state)
     }
 
+    /// The newest state, without its sequence.
+    pub fn newest(&self) -> Option<State> {
+        let bytes = fs::read(self.directory.state(self.ledger.slot)).ok()?;
+        Some(format::decode(&bytes).ok()?.state)
+    }
+
     /// Whether a checkpoint is still being written.
     pub fn is_busy(&self) -> bool {
         self.writer.as_ref().is_some_and(|writer| !writer.is_finished())

@@ -19,7 +19,7 @@ use crate::cpu::projection;
 use crate::{Error, Result};
 
 /// A batch takes about this long, unless one window takes longer.
-const BATCH_SECONDS: f64 = 0.1;
+const BATCH_SECONDS: f64 = 0.25;
 pub const MAX_BATCH_STEPS: usize = 256;
 /// This many failed checks end the run, unless [`CLEAN_STEPS`] have passed between two of them.
 const MAX_FAILURES: usize = 4;
@@ -101,8 +101,13 @@ impl<'a> Guard<'a, '_> {
                 return Err(self.monitor.diagnosis(failures));
             }
             self.device.collect()?;
+            let secures = self.monitor.must_secure();
+            if secures {
+                origin = self.last_checked(&good, &origin)?;
+                self.monitor.secure(self.recurrence.stage(origin.clone()));
+            }
             self.device.reload()?;
-            if !self.restore(&mut good)? {
+            if secures && origin.position < good.position || !self.restore(&mut good)? {
                 // Only the first window is sure to divide the origin's position.
                 self.adopt(first_check)?;
                 good = self.upload(&origin)?;
@@ -245,6 +250,12 @@ impl<'a> Guard<'a, '_> {
 
     /// Saves the last checked point, and returns the error that reports the stop.
     fn stop(&mut self, good: &Mark, origin: &Point) -> Result<Error> {
+        let at = self.last_checked(good, origin)?;
+        Ok(self.monitor.stop(self.recurrence.stage(at)))
+    }
+
+    /// The latest point that can be saved. What was emitted after it is dropped.
+    fn last_checked(&mut self, good: &Mark, origin: &Point) -> Result<Point> {
         let mut at = origin.clone();
         if good.position > origin.position && self.monitor.can_save() {
             self.device.collect()?;
@@ -254,7 +265,6 @@ impl<'a> Guard<'a, '_> {
                 at = Point { position: good.position, block: Arc::new(block) };
             }
         }
-        self.recurrence.accept(at.position, &[])?;
-        Ok(self.monitor.stop(self.recurrence.stage(at)))
+        self.recurrence.accept(at.position, &[]).map(|()| at)
     }
 }

@@ -126,6 +126,7 @@ impl<'a> Model<'_, 'a> {
             lingen_on,
             lingen_memory,
             lays_out_ahead: ahead,
+            build_seconds: krylov.seconds_to_build.max(solution.seconds_to_build),
             checkpoint_bytes,
         })
     }

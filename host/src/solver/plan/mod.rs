@@ -53,6 +53,8 @@ pub struct Choice<'a> {
     pub lingen_memory: u64,
     /// Whether the solution step's layout goes to the card while Krylov runs.
     pub lays_out_ahead: bool,
+    /// The longest that a layout takes to build.
+    pub build_seconds: f64,
     /// The most bytes that one checkpoint writes.
     pub checkpoint_bytes: u64,
 }
