@@ -9,6 +9,7 @@
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, stdarch_nvptx, asm_experimental_arch))]
 
+pub mod add;
 pub mod algebra;
 pub mod block;
 pub mod dense;

@@ -13,10 +13,12 @@ mod simd;
 mod solver;
 pub mod spmv;
 mod square;
+mod team;
 
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use solver::fuzz_checkpoint;
 pub use solver::{
-    Cost, Device, Event, Options, Plan, Progress, Solution, Solver, Step, Steps, Summary, solve,
+    Cost, Device, Event, Options, Plan, Progress, Solution, Solver, Split, Step, Steps, Summary,
+    solve,
 };

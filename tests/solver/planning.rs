@@ -41,7 +41,7 @@ fn cuda_without_a_card_is_an_error_and_auto_says_what_it_took() {
 fn bad_options_are_named() {
     let dir = saved(&planted(300, 100, 1));
     for (option, cause) in [
-        ("-m 192", "m is 192"),
+        ("-m 100", "m is 100"),
         ("-n 100", "n is 100"),
         ("-n 0", "n is 0"),
         ("-n 6400000000", "n is 6400000000"),

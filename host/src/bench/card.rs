@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use super::{Case, HYBRID, Measurement, PartMeasurement, rate};
+use super::{Case, Direction, HYBRID, Measurement, PartMeasurement, rate};
 use crate::gpu::formats::{Product, Rows, builder};
-use crate::gpu::hybrid::{self, Hybrid, Part};
+use crate::gpu::hybrid::{self, Hybrid, Part, Scope, Tuning};
 use crate::gpu::{Buffer, Card, Overrides};
+use crate::team::shares;
 use crate::{Error, Result};
 
 const RUNS: usize = 9;
@@ -87,12 +88,43 @@ impl Trial<'_> {
 fn measure_hybrid(trial: &Trial) -> Result<Measurement> {
     let (card, &Case { b, direction, width, .. }) = (trial.card, trial.case);
     // It is tuned as for the Krylov step of a solve at this width.
-    let start = Instant::now();
-    let tuning = hybrid::tune(card, b, direction, width, b.size() * 5 / 4 / width)?;
+    let (start, whole) = (Instant::now(), &Scope::whole(b.size()));
+    let tuning = hybrid::tune(card, b, direction, width, whole, b.size() * 5 / 4 / width)?;
     let tuning_seconds = Some(start.elapsed().as_secs_f64());
-    let build = || Hybrid::build(card, b, direction, width, &tuning).map(Box::new);
+    let build = || Hybrid::build(card, b, direction, width, &tuning, whole).map(Box::new);
     let (layout, mut result) = trial.run(build)?;
+    (result.tuning, result.tuning_seconds) = (Some(tuning.to_string()), tuning_seconds);
+    result.streamed_bytes = layout.streamed_bytes();
+    if result.streamed_bytes > 0 {
+        result.transfer_seconds = Some(card.median_time(RUNS, || layout.stream_only())?);
+    } else {
+        measure_parts(trial, &layout, &mut result)?;
+    }
+    drop(layout);
+    if trial.case.shares > 1 {
+        result.share_seconds = measure_shares(trial, &tuning)?;
+    }
+    Ok(result)
+}
 
+/// Times each share of a row split, and checks that together they give the product.
+fn measure_shares(Trial { card, case, x, y, .. }: &Trial, tuning: &Tuning) -> Result<Vec<f64>> {
+    let &&Case { b, direction, width, .. } = case;
+    let (mut sum, mut times) = (vec![0; case.output.len()], Vec::new());
+    for columns in shares(b.size(), &vec![1.0; case.shares]) {
+        let rows = if direction == Direction::ToIdeals { 0..b.size() } else { columns.clone() };
+        let layout =
+            Hybrid::build(card, b, direction, width, tuning, &Scope { columns, frugal: false })?;
+        times.push(card.median_time(RUNS, || layout.multiply(x, y))?);
+        let part = y.to_vec::<u64>()?;
+        (rows.start * width / 64..rows.end * width / 64).for_each(|at| sum[at] ^= part[at]);
+    }
+    case.check("a row split", &sum).map(|()| times)
+}
+
+/// Times each part alone, and the card's ceiling for the whole.
+fn measure_parts(trial: &Trial, layout: &Hybrid, result: &mut Measurement) -> Result<()> {
+    let (card, b) = (trial.card, trial.case.b);
     let (mut least_seconds, mut sliced) = (0.0, 0);
     for (part, entries) in layout.part_entries(b) {
         let multiply = || layout.multiply_parts(&trial.x, &trial.y, &[part]);
@@ -105,14 +137,9 @@ fn measure_hybrid(trial: &Trial) -> Result<Measurement> {
         let gnnz_per_s = seconds.map(|seconds| rate(entries, seconds));
         result.parts.push(PartMeasurement { part: part.name(), share, gnnz_per_s });
     }
-    least_seconds += layout.least_seconds(sliced)?;
-    let ceiling_gnnz_per_s = Some(rate(b.entries(), least_seconds));
-    Ok(Measurement {
-        tuning: Some(tuning.to_string()),
-        tuning_seconds,
-        ceiling_gnnz_per_s,
-        ..result
-    })
+    let least = crate::gpu::if_it_fits(layout.least_seconds(sliced))?;
+    result.ceiling_gnnz_per_s = least.map(|least| rate(b.entries(), least_seconds + least));
+    Ok(())
 }
 
 #[cfg(test)]
@@ -131,6 +158,7 @@ mod tests {
             widths: vec![64],
             formats,
             tunings,
+            shares: 2,
             ..Options::default()
         };
         let mut bench = Bench { card: Some(emulated(48, 1)), ..Bench::new(&options).unwrap() };
@@ -140,6 +168,7 @@ mod tests {
         assert!(
             results.iter().all(|r| r.gnnz_per_s > Some(0.0) && r.ceiling_gnnz_per_s > Some(0.0))
         );
+        assert_eq!(results[0].share_seconds.len(), 2);
         let shares: Vec<f64> = results[0].parts.iter().map(|part| part.share).collect();
         assert!(shares.iter().all(|&share| share > 0.0));
         assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-9);

@@ -63,8 +63,7 @@ impl FloatBench {
         let overrides = options.tunings.concat().parse()?;
         let mut card = match options.device {
             Device::Cpu => return Err(Error::Usage("the f32 formats need a card".into())),
-            Device::Auto => Card::open_with(0, options.ptx.as_deref())?,
-            Device::Cuda(ordinal) => Card::open_with(ordinal, options.ptx.as_deref())?,
+            ref card => Card::open_with(card.ordinal()?, options.ptx.as_deref())?,
         };
         card.override_tuning(overrides);
         let words = (16 * card.info().l2_bytes).min(card.memory() as usize / 4) / 4;

@@ -36,6 +36,10 @@ pub struct Options {
     pub tunings: Vec<String>,
     /// PTX whose kernels take the place of the built-in ones.
     pub ptx: Option<String>,
+    /// The most bytes on the card. The hybrid format streams what does not fit.
+    pub gpu_memory: Option<u64>,
+    /// If above 1, each share of a row split between so many cards is also timed, alone.
+    pub shares: usize,
 }
 
 /// One format's result for one product. It has no figures if it could not run.
@@ -54,7 +58,7 @@ pub struct Measurement {
     pub seconds: Option<f64>,
     /// 10⁹ entries a second.
     pub gnnz_per_s: Option<f64>,
-    /// The size of the layout on the card.
+    /// The size of the layout on the card, without what is streamed.
     pub bytes_per_entry: Option<f64>,
     /// The time to lay the matrix out, without tuning.
     pub build_seconds: Option<f64>,
@@ -66,6 +70,12 @@ pub struct Measurement {
     pub tuning_seconds: Option<f64>,
     /// The hybrid format's parts.
     pub parts: Vec<PartMeasurement>,
+    /// The bytes of the layout that cross from the host in each product.
+    pub streamed_bytes: u64,
+    /// The time for those copies alone.
+    pub transfer_seconds: Option<f64>,
+    /// The time for each share of a row split.
+    pub share_seconds: Vec<f64>,
     /// Why the format could not run.
     pub skipped: Option<String>,
 }
@@ -94,6 +104,7 @@ pub struct Bench {
     formats: Vec<&'static str>,
     directions: Vec<Direction>,
     tunings: Vec<Overrides>,
+    shares: usize,
 }
 
 fn or_all<T: Clone>(chosen: &[T], all: &[T]) -> Vec<T> {
@@ -118,18 +129,19 @@ impl Bench {
         let formats = resolve(&options.formats, &all)?;
         let tunings =
             options.tunings.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?;
-        let card = match (options.device, options.ptx.as_deref()) {
+        let mut card = match (&options.device, options.ptx.as_deref()) {
             (Device::Cpu, Some(_)) => return Err(Error::Usage("PTX needs a card".into())),
             (Device::Cpu, None) => None,
             (Device::Auto, None) => Card::open(0).ok(),
-            (Device::Auto, ptx) => Some(Card::open_with(0, ptx)?),
-            (Device::Cuda(ordinal), ptx) => Some(Card::open_with(ordinal, ptx)?),
+            (card, ptx) => Some(Card::open_with(card.ordinal()?, ptx)?),
         };
+        card.iter_mut().for_each(|card| card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX)));
         Ok(Self {
             widths: or_all(&options.widths, &WIDTHS),
             formats: or_all(&formats, if card.is_some() { &all } else { &[cpu::FORMAT] }),
             directions: or_all(&options.directions, &[Direction::ToIdeals, Direction::ToRelations]),
             tunings: or_all(&tunings, &[Overrides::default()]),
+            shares: options.shares,
             card,
         })
     }
@@ -153,8 +165,14 @@ impl Bench {
                         .copied()
                         .collect()
                 };
-                let case =
-                    Case { b, direction, width, input: narrow(&input), output: narrow(&output) };
+                let case = Case {
+                    b,
+                    direction,
+                    width,
+                    shares: self.shares,
+                    input: narrow(&input),
+                    output: narrow(&output),
+                };
                 let results = match &mut self.card {
                     Some(card) => {
                         card::measure(card, &case, &self.formats, &self.tunings, &mut rows)
@@ -173,6 +191,7 @@ struct Case<'a> {
     b: &'a Square<'a>,
     direction: Direction,
     width: usize,
+    shares: usize,
     input: Vec<u64>,
     output: Vec<u64>,
 }
@@ -202,6 +221,9 @@ impl Case<'_> {
             tuning: None,
             tuning_seconds: None,
             parts: Vec::new(),
+            streamed_bytes: 0,
+            transfer_seconds: None,
+            share_seconds: Vec::new(),
             skipped: None,
         }
     }

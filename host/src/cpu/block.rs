@@ -34,11 +34,6 @@ impl Block {
         let layout = Layout::array::<u64>(words).unwrap_or(Layout::new::<u64>());
         Self::zeroed(words).unwrap_or_else(|_| handle_alloc_error(layout))
     }
-
-    /// The most memory that a block of this many words takes.
-    pub fn footprint(words: usize) -> u64 {
-        (words * 8).next_multiple_of(HUGE_PAGE) as u64
-    }
 }
 
 impl Deref for Block {

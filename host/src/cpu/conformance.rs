@@ -30,7 +30,13 @@ pub fn check_matrix(backend: &dyn Backend, matrix: &Matrix) {
             let z = sparse_block(b.size(), n, random.fork(1));
             let setup = Setup { b: &b, direction, width, z: &z, probe: &probe, products: 8 };
             let case = format!("N = {}, {direction:?}, {width} bits", b.size());
-            check_setup(backend, setup, &case).unwrap_or_else(|error| panic!("{case}: {error}"));
+            let profile = backend.profile(&b, direction, width).unwrap();
+            for seconds in [profile.seconds_per_product, profile.seconds_to_build] {
+                assert!(seconds.is_finite() && seconds >= 0.0, "{case}: {profile:?}");
+            }
+            let iteration = &mut *backend.iteration(setup).unwrap();
+            check_iteration(iteration, setup, &case)
+                .unwrap_or_else(|error| panic!("{case}: {error}"));
         }
     }
 }
@@ -49,7 +55,7 @@ pub fn uneven_matrix(relations: usize, ideals: usize, weight: usize) -> Matrix {
 }
 
 /// Columns of 0 to 4 entries, and one of 300.
-fn sparse_block(size: usize, n: usize, random: Random) -> SparseBlock {
+pub fn sparse_block(size: usize, n: usize, random: Random) -> SparseBlock {
     let mut z = SparseBlock { starts: vec![0], rows: Vec::new() };
     for column in 0..n {
         for _ in 0..if column == 7 { 300 } else { column % 5 } {
@@ -60,7 +66,8 @@ fn sparse_block(size: usize, n: usize, random: Random) -> SparseBlock {
     z
 }
 
-fn check_setup(backend: &dyn Backend, setup: Setup, case: &str) -> Result<()> {
+/// Checks every operation of a new iteration.
+pub fn check_iteration(iteration: &mut dyn Iteration, setup: Setup, case: &str) -> Result<()> {
     let Setup { b, direction, width, z, probe, .. } = setup;
     let (words, random) = (width / 64, Random::new(width as u64));
     let product = |v: &[u64]| naive::product(b, direction, width, v);
@@ -68,12 +75,6 @@ fn check_setup(backend: &dyn Backend, setup: Setup, case: &str) -> Result<()> {
         iteration.read().map(|v| assert!(v == expected, "{case}: wrong block {what}"))
     };
 
-    let estimate = backend.estimate(b, direction, width)?;
-    for seconds in [estimate.seconds_per_product, estimate.seconds_to_build] {
-        assert!(seconds.is_finite() && seconds >= 0.0, "{case}: {estimate:?}");
-    }
-
-    let iteration = &mut *backend.iteration(setup)?;
     let first = random.words(b.size() * words);
     holds(iteration, &vec![0; first.len()], "at first")?;
     iteration.write(&first)?;

@@ -54,17 +54,23 @@ pub struct Part {
     pub bands: Vec<Range<usize>>,
 }
 
-/// Parts that cover every target once, in order.
-pub fn cut(b: &Square, direction: Direction, words: usize, tuning: &Tuning) -> Vec<Part> {
+/// Parts that cover every target of these `columns` once, in order.
+pub fn cut(
+    b: &Square,
+    columns: Range<usize>,
+    direction: Direction,
+    words: usize,
+    tuning: &Tuning,
+) -> Vec<Part> {
     match direction {
-        _ if b.size() == 0 => Vec::new(),
-        Direction::ToRelations => vec![to_relations(b.weights(), words, tuning)],
-        Direction::ToIdeals => to_ideals(b.weights(), words, tuning),
+        _ if columns.is_empty() => Vec::new(),
+        Direction::ToRelations => vec![to_relations(b.weights(), columns, words, tuning)],
+        Direction::ToIdeals => to_ideals(b.weights(), columns, words, tuning),
     }
 }
 
 /// All targets are alike, and the bands widen as the sources get lighter.
-fn to_relations(weights: &[u32], words: usize, tuning: &Tuning) -> Part {
+fn to_relations(weights: &[u32], columns: Range<usize>, words: usize, tuning: &Tuning) -> Part {
     let size = weights.len();
     let entries = |rows: Range<usize>| weights[rows].iter().map(|&w| w as usize).sum::<usize>();
     let (mut bands, mut start) = (Vec::new(), 0);
@@ -78,11 +84,11 @@ fn to_relations(weights: &[u32], words: usize, tuning: &Tuning) -> Part {
         start = end;
     }
     let mean = entries(0..size).div_ceil(size);
-    Part { groups: groups(0..size, |_| mean, bands.len(), words, tuning), bands }
+    Part { groups: groups(columns, |_| mean, bands.len(), words, tuning), bands }
 }
 
 /// All sources are alike, and the bands widen as the targets get lighter.
-fn to_ideals(weights: &[u32], words: usize, tuning: &Tuning) -> Vec<Part> {
+fn to_ideals(weights: &[u32], columns: Range<usize>, words: usize, tuning: &Tuning) -> Vec<Part> {
     let size = weights.len();
     let sizes = tuning.bands.iter().map(|band| (band.bytes / (8 * words), band.entries));
     let (mut parts, mut start) = (Vec::new(), 0);
@@ -90,9 +96,10 @@ fn to_ideals(weights: &[u32], words: usize, tuning: &Tuning) -> Vec<Part> {
         let heavy = |&weight: &u32| weight as usize * span >= entries * size;
         let end = start + weights[start..].partition_point(heavy);
         if start < end {
-            let bands: Vec<_> = (0..size).step_by(span).map(|s| s..size.min(s + span)).collect();
-            let groups =
-                groups(start..end, |row| weights[row] as usize, bands.len(), words, tuning);
+            let bands: Vec<_> =
+                columns.clone().step_by(span).map(|s| s..columns.end.min(s + span)).collect();
+            let weight = |row: usize| (weights[row] as usize * columns.len()).div_ceil(size);
+            let groups = groups(start..end, weight, bands.len(), words, tuning);
             parts.push(Part { groups, bands });
         }
         start = end;

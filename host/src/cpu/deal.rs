@@ -62,9 +62,11 @@ impl<'a> Dealer<'a> {
 /// bytes an entry, and each group frees its piles as it turns them into tiles.
 pub fn to_ideals(b: &Square, parts: &[Part]) -> Vec<Vec<Tile>> {
     let groups: Vec<Range<usize>> = parts.iter().flat_map(|part| part.groups.clone()).collect();
-    let piece = b.size().div_ceil(4 * rayon::current_num_threads()).clamp(1, SHORT);
+    let Some(Part { bands, .. }) = parts.first() else { return Vec::new() };
+    let columns = bands[0].start..bands[bands.len() - 1].end;
+    let piece = columns.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, SHORT);
     let mut piles = vec![Vec::new(); groups.len()];
-    for dealt in deal_pieces(b, &groups, piece) {
+    for dealt in deal_pieces(b, columns.clone(), &groups, piece) {
         piles.iter_mut().zip(dealt).for_each(|(piles, pile)| piles.push(pile));
     }
     let bands: Vec<_> = parts.iter().flat_map(|p| p.groups.iter().map(|_| &p.bands)).collect();
@@ -73,8 +75,9 @@ pub fn to_ideals(b: &Square, parts: &[Part]) -> Vec<Vec<Tile>> {
         .with_max_len(1)
         .map(|(rows, bands, piles)| {
             let tile = |band: &Range<usize>| {
-                let pieces = band.start / piece..band.end.div_ceil(piece);
-                let entries = pieces.flat_map(|i| within(&piles[i], i * piece, band));
+                let first = columns.start;
+                let pieces = (band.start - first) / piece..(band.end - first).div_ceil(piece);
+                let entries = pieces.flat_map(|i| within(&piles[i], first + i * piece, band));
                 Tile::new(rows.len(), band.len(), entries)
             };
             bands.iter().map(tile).collect()
@@ -86,7 +89,12 @@ pub fn to_ideals(b: &Square, parts: &[Part]) -> Vec<Vec<Tile>> {
 type Pile = Vec<(u16, u16)>;
 
 /// For each piece of `piece` columns, its pile for each group.
-fn deal_pieces(b: &Square, groups: &[Range<usize>], piece: usize) -> Vec<Vec<Pile>> {
+fn deal_pieces(
+    b: &Square,
+    columns: Range<usize>,
+    groups: &[Range<usize>],
+    piece: usize,
+) -> Vec<Vec<Pile>> {
     let mut group_of = Vec::with_capacity(b.size());
     for (index, group) in groups.iter().enumerate() {
         group_of.resize(group.end, index as u32);
@@ -100,7 +108,7 @@ fn deal_pieces(b: &Square, groups: &[Range<usize>], piece: usize) -> Vec<Vec<Pil
     let room: Vec<usize> = groups.par_iter().map(room).collect();
     let deal = |first: usize| {
         let mut piles: Vec<Pile> = room.iter().map(|&room| Vec::with_capacity(room)).collect();
-        each_column(b, first..b.size().min(first + piece), |column, rows| {
+        each_column(b, first..columns.end.min(first + piece), |column, rows| {
             for &row in rows {
                 let row = row as usize;
                 let group = group_of[row] as usize;
@@ -109,7 +117,7 @@ fn deal_pieces(b: &Square, groups: &[Range<usize>], piece: usize) -> Vec<Vec<Pil
         });
         piles
     };
-    (0..b.size()).into_par_iter().step_by(piece).map(deal).collect()
+    columns.clone().into_par_iter().step_by(piece).map(deal).collect()
 }
 
 /// The entries in `band` of a pile whose piece starts at column `first`, numbered for their tile.

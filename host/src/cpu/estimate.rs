@@ -14,7 +14,7 @@ use super::deal::Dealer;
 use super::gather::add_product;
 use super::tile::{SHORT, Tile};
 use crate::Result;
-use crate::backend::{Direction, Estimate};
+use crate::backend::{Direction, Profile};
 use crate::random::Random;
 use crate::square::Square;
 
@@ -31,11 +31,11 @@ const WARM_BYTES: usize = 8 << 20;
 const TRANSPOSITION: f64 = 1.4;
 
 /// Takes some milliseconds on a small matrix, and some tens on a large one.
-pub fn estimate(cpu: &Cpu, b: &Square, direction: Direction, width: usize) -> Result<Estimate> {
+pub fn profile(cpu: &Cpu, b: &Square, direction: Direction, width: usize) -> Result<Profile> {
     // Threads beyond the cores add no speed.
     let cores = available_parallelism().map_or(usize::MAX, usize::from);
     let (words, threads) = (width / 64, rayon::current_num_threads().min(cores));
-    let parts = cut(b, direction, words, &cpu.tuning);
+    let parts = cut(b, 0..b.size(), direction, words, &cpu.tuning);
     let widest = parts.iter().flat_map(|part| &part.bands).map(Range::len).max().unwrap_or(0);
     let largest = parts.iter().flat_map(|part| &part.groups).map(Range::len).max().unwrap_or(0);
     let share = (b.size().min(LARGEST / (16 * words)) / threads).max(largest);
@@ -55,11 +55,12 @@ pub fn estimate(cpu: &Cpu, b: &Square, direction: Direction, width: usize) -> Re
         seconds_per_product += seconds / threads.min(part.groups.len()) as f64;
     }
     let slowdown = if direction == Direction::ToIdeals { TRANSPOSITION } else { 1.0 };
-    Ok(Estimate {
+    Ok(Profile {
         seconds_per_product,
         seconds_to_build: slowdown * bench.build(b) / threads as f64,
-        device_bytes: 0,
-        host_bytes: layout_bytes(b, direction, &parts) + 4 * Block::footprint(b.size() * words),
+        layout_bytes: layout_bytes(b, direction, &parts),
+        build_bytes: 0,
+        card: None,
     })
 }
 
@@ -116,7 +117,7 @@ struct Bench<'a> {
 impl Bench<'_> {
     /// The seconds that one thread would take to lay the matrix out to relations.
     fn build(&self, b: &Square) -> f64 {
-        let parts = cut(b, Direction::ToRelations, self.words, &self.cpu.tuning);
+        let parts = cut(b, 0..b.size(), Direction::ToRelations, self.words, &self.cpu.tuning);
         let Some(part) = parts.first() else { return 0.0 };
         let (columns, samples) = self.columns(b, part);
         median(samples.iter().map(|&(seconds, _)| seconds)) * b.size() as f64 / columns as f64
@@ -126,9 +127,10 @@ impl Bench<'_> {
     /// are shuffled, so any few of them stand for all.
     fn columns(&self, b: &Square, part: &Part) -> (usize, Vec<(f64, Vec<Tile>)>) {
         let mean = (b.entries() as usize).div_ceil(b.size()).max(1);
-        let columns = (self.sample / mean).clamp(1, part.groups[0].len());
+        let held = if b.held().is_empty() { 0..b.size() } else { b.held() };
+        let columns = (self.sample / mean).clamp(1, part.groups[0].len().min(held.len()));
         let sample = |dealer: &mut Dealer, index: usize| {
-            let first = index * columns % (b.size() - columns + 1);
+            let first = held.start + index * columns % (held.len() - columns + 1);
             timed(|| dealer.tiles(b, first..first + columns))
         };
         let samples = (0..self.samples).into_par_iter().with_min_len(ROUNDS);

@@ -22,10 +22,11 @@ mod sparse_block;
 mod tests;
 mod tile;
 
+pub use block::Block;
 pub use projection::{projection, sum_by_bit, word_by_word};
 
 use crate::Result;
-use crate::backend::{Backend, Direction, Estimate, Iteration, Setup};
+use crate::backend::{Backend, Direction, Iteration, Profile, Role, Setup};
 use crate::simd::Simd;
 use crate::square::Square;
 use cuts::Tuning;
@@ -52,11 +53,11 @@ impl Default for Cpu {
 }
 
 impl Backend for Cpu {
-    fn estimate(&self, b: &Square, direction: Direction, width: usize) -> Result<Estimate> {
-        estimate::estimate(self, b, direction, width)
+    fn profile(&self, b: &Square, direction: Direction, width: usize) -> Result<Profile> {
+        estimate::profile(self, b, direction, width)
     }
 
-    fn iteration<'a>(&'a self, setup: Setup<'a>) -> Result<Box<dyn Iteration + 'a>> {
-        Ok(Box::new(CpuIteration::new(self, setup)?))
+    fn join<'a>(&'a self, setup: Setup<'a>, role: Role) -> Result<Box<dyn Iteration + 'a>> {
+        Ok(Box::new(CpuIteration::new(self, setup, role)?))
     }
 }

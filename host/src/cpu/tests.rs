@@ -31,7 +31,7 @@ fn a_matrix_without_bands_is_multiplied_right() {
     let bands = Tuning::DEFAULT.bands.map(|band| Band { entries: 1 << 20, ..band });
     let tuning = Tuning { bands, ..Tuning::DEFAULT };
     for (direction, words) in DIRECTIONS.into_iter().zip([4, 8]) {
-        let layout = Layout::new(&b, direction, cut(&b, direction, words, &tuning));
+        let layout = Layout::new(&b, direction, cut(&b, 0..b.size(), direction, words, &tuning));
         let [mut v, mut product] = [0; 2].map(|_| Block::zeroed(b.size() * words).unwrap());
         v.copy_from_slice(&Random::new(3).words(b.size() * words));
         let expected = naive::product(&b, direction, 64 * words, &v);

@@ -11,7 +11,7 @@ use crate::Result;
 
 /// An allocation on a card. Sizes and positions count 32-bit words, as the kernels do.
 pub struct Buffer<'c> {
-    card: &'c Card,
+    pub(super) card: &'c Card,
     address: u64,
     words: usize,
 }

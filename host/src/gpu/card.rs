@@ -40,6 +40,8 @@ pub struct Card {
     pub(super) overrides: Overrides,
     /// Where tunings are remembered.
     pub(super) tuning_dir: Option<PathBuf>,
+    /// Whether to try to pin host memory.
+    pub(super) pins: bool,
     limit: u64,
     used: AtomicU64,
     peak: AtomicU64,
@@ -75,6 +77,7 @@ impl Card {
             info,
             overrides,
             tuning_dir: None,
+            pins: true,
             limit,
             used: 0.into(),
             peak: 0.into(),
@@ -107,6 +110,16 @@ impl Card {
     /// The bytes that buffers take now.
     pub fn used_memory(&self) -> u64 {
         self.used.load(Relaxed)
+    }
+
+    /// The bytes that further buffers may take.
+    pub fn free_memory(&self) -> u64 {
+        self.limit.saturating_sub(self.used_memory())
+    }
+
+    /// Opens direct access to another card's memory, and says whether there is any.
+    pub fn reaches(&self, other: &Self) -> bool {
+        self.driver.reach(other.info.ordinal)
     }
 
     /// The most bytes that buffers have taken at one time.

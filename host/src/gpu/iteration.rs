@@ -1,6 +1,8 @@
 //! The solver's whole-block operations on a card.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::ops::Range;
 
 use gpu_kernels::device::Span;
 use gpu_kernels::device::warp::WARP_SIZE;
@@ -8,42 +10,63 @@ use gpu_kernels::{ByWidth, sparse_block};
 use rayon::prelude::*;
 
 use super::dense::DenseRows;
+use super::exchange::{Exchange, Progress};
 use super::formats::Product;
-use super::hybrid::{self, Hybrid, Tuning};
+use super::hybrid::{self, Hybrid, Plan, Scope, Tuning};
+use super::spare::Spare;
 use super::{Buffer, Card, Grid, estimate};
 use crate::Result;
-use crate::backend::{Backend, Direction, Estimate, Iteration, Setup};
+use crate::backend::{
+    Backend, Direction, Iteration, Profile, Role, Setup, SparseBlock, queue_bytes,
+};
 use crate::square::Square;
 
-/// The blocks that an iteration keeps on the card.
-pub const BLOCKS: u64 = 4;
-/// The size of the queue of terms and projections. A full one is emptied to the host.
-pub const QUEUE_BYTES: usize = 32 << 20;
+const AFTER_FAILURE: &str = "no use after a failed reload";
 
 impl Backend for Card {
-    fn estimate(&self, b: &Square, direction: Direction, width: usize) -> Result<Estimate> {
-        estimate::estimate(self, b, direction, width)
+    fn profile(&self, b: &Square, direction: Direction, width: usize) -> Result<Profile> {
+        estimate::profile(self, b, direction, width)
     }
 
-    fn iteration<'a>(&'a self, setup: Setup<'a>) -> Result<Box<dyn Iteration + 'a>> {
-        let tuning = hybrid::tune(self, setup.b, setup.direction, setup.width, setup.products)?;
-        let block = || self.zeros(setup.b.size() * setup.width / 32);
-        let short_words = (setup.z.starts.len() - 1) * setup.width / 32;
-        let queue_words = (QUEUE_BYTES / 4).min((setup.products + 1) * short_words);
-        Ok(Box::new(OnCard {
-            operands: Some(Operands::upload(self, setup, &tuning)?),
-            v: block()?,
-            next: block()?,
-            spares: [block()?, block()?],
-            injected: self.buffer(short_words)?,
-            queue: self.buffer(queue_words.max(short_words).max(2 * setup.width))?,
+    fn join<'a>(&'a self, setup: Setup<'a>, role: Role) -> Result<Box<dyn Iteration + 'a>> {
+        let Setup { b, direction, width, z, probe, products } = setup;
+        let scope = Scope { columns: role.columns(b), frugal: role.frugal };
+        let tuning = hybrid::tune(self, b, direction, width, &scope, products * role.passes)?;
+        let (words, n, z) = (width / 32, z.starts.len() - 1, z.within(&scope.columns));
+        let own = scope.columns.start * words..scope.columns.end * words;
+
+        let block = || self.zeros(b.size() * words);
+        let blocks = (0..role.passes).map(|_| block()).collect::<Result<Vec<_>>>()?;
+        let (next, injected) = (block()?, self.buffer(n * words)?);
+        let queue = self.buffer(queue_bytes(b.size(), n, width) / 4)?;
+        let exchange = role.share.map(|share| Exchange::new(self, share, direction, width));
+        let exchange = exchange.transpose()?;
+
+        let layout = Plan::scoped(self.info(), b.weights(), direction, width, &tuning, &scope);
+        let others =
+            8 * (probe.len() + z.starts.len()) + 4 * z.rows.len() + 8 * role.passes * own.len();
+        let is_roomy = layout.bytes(b) + others as u64 <= self.free_memory();
+        let spare = || Spare::zeros(self, own.len(), is_roomy);
+        let pass = |v| Ok(Pass { v, spares: [spare()?, spare()?] });
+        let mut iteration = OnCard {
+            passes: blocks.into_iter().map(pass).collect::<Result<_>>()?,
+            operands: None,
             queued: 0,
             collected: Vec::new(),
-            probe: setup.probe.into(),
+            probe: probe.into(),
             card: self,
             setup,
+            scope,
+            own,
+            z,
             tuning,
-        }))
+            next,
+            injected,
+            queue,
+            exchange,
+        };
+        iteration.reload()?;
+        Ok(Box::new(iteration))
     }
 }
 
@@ -55,17 +78,6 @@ struct Operands<'c> {
     probe: DenseRows<'c>,
 }
 
-impl<'c> Operands<'c> {
-    fn upload(card: &'c Card, setup: Setup, tuning: &Tuning) -> Result<Self> {
-        Ok(Self {
-            matrix: Hybrid::build(card, setup.b, setup.direction, setup.width, tuning)?,
-            z_starts: card.upload(&setup.z.starts)?,
-            z_rows: card.upload(&setup.z.rows)?,
-            probe: upload_probe(card, setup.probe)?,
-        })
-    }
-}
-
 fn upload_probe<'c>(card: &'c Card, probe: &[u64]) -> Result<DenseRows<'c>> {
     let half = |shift| probe.par_iter().map(|&word| (word >> shift) as u32).collect();
     DenseRows::upload(card, [0, 32].map(half))
@@ -74,22 +86,46 @@ fn upload_probe<'c>(card: &'c Card, probe: &[u64]) -> Result<DenseRows<'c>> {
 struct OnCard<'a> {
     card: &'a Card,
     setup: Setup<'a>,
+    scope: Scope,
+    /// The words of a block that belong to the scope's columns.
+    own: Range<usize>,
+    exchange: Option<Exchange<'a>>,
+    z: Cow<'a, SparseBlock>,
     probe: Cow<'a, [u64]>,
     tuning: Tuning,
     /// Missing only after a failed reload.
     operands: Option<Operands<'a>>,
-    v: Buffer<'a>,
+    /// The first is the one whose turn it is.
+    passes: VecDeque<Pass<'a>>,
     next: Buffer<'a>,
-    spares: [Buffer<'a>; 2],
     injected: Buffer<'a>,
     queue: Buffer<'a>,
     queued: usize,
     collected: Vec<u64>,
 }
 
+struct Pass<'a> {
+    v: Buffer<'a>,
+    spares: [Spare<'a>; 2],
+}
+
 impl<'a> OnCard<'a> {
+    fn v(&self) -> &Buffer<'a> {
+        &self.passes[0].v
+    }
+
+    /// Tells the other devices of a change to this one's elements, if their products read them.
+    fn publish(&mut self) -> Result<()> {
+        match &mut self.exchange {
+            Some(exchange) if self.setup.direction == Direction::ToRelations => {
+                exchange.run(&self.passes[0].v, Progress::now(self.card)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn operands(&self) -> &Operands<'a> {
-        self.operands.as_ref().expect("no use after a failed reload")
+        self.operands.as_ref().expect(AFTER_FAILURE)
     }
 
     /// Takes `words` words of the queue, and returns where they start.
@@ -111,37 +147,48 @@ impl<'a> OnCard<'a> {
         let (kernel, operands) = (kernels.get(self.setup.width), self.operands());
         let (starts, rows) = (operands.z_starts.span(), operands.z_rows.span());
         let grid = Grid::covering(kernel, (self.setup.z.starts.len() - 1) * WARP_SIZE as usize);
-        let long = self.v.span();
+        let long = self.v().span();
         self.card.launch(kernel, grid, sparse_block::SparseBlock { starts, rows, long, short })
     }
 }
 
 impl Iteration for OnCard<'_> {
     fn write(&mut self, v: &[u64]) -> Result<()> {
-        self.v.write(0, v)
+        assert_eq!(2 * v.len(), self.own.len());
+        self.v().write(self.own.start, v)?;
+        self.publish()
     }
 
     fn read(&mut self) -> Result<Vec<u64>> {
-        self.v.to_vec()
+        let mut v = vec![0; self.own.len() / 2];
+        self.v().read(self.own.start, &mut v).map(|()| v)
     }
 
     fn save(&mut self, spare: usize) -> Result<()> {
-        self.spares[spare].copy_from(0, &self.v, 0..self.v.words())
+        let Pass { v, spares } = &mut self.passes[0];
+        spares[spare].save(v, self.own.clone())
     }
 
     fn restore(&mut self, spare: usize) -> Result<()> {
-        self.v.copy_from(0, &self.spares[spare], 0..self.v.words())
+        self.passes[0].spares[spare].restore(self.v(), self.own.start)?;
+        self.publish()
     }
 
     fn multiply(&mut self) -> Result<()> {
-        self.operands().matrix.multiply(&self.v, &self.next)?;
-        std::mem::swap(&mut self.v, &mut self.next);
+        let matrix = &self.operands.as_ref().expect(AFTER_FAILURE).matrix;
+        let (v, next) = (&mut self.passes[0].v, &mut self.next);
+        match &mut self.exchange {
+            Some(exchange) => exchange.run(next, matrix.multiply_marking(v, next)?)?,
+            None => matrix.multiply(v, next)?,
+        }
+        std::mem::swap(v, next);
         Ok(())
     }
 
     fn inject(&mut self, f: &[u64]) -> Result<()> {
         self.injected.write(0, f)?;
-        self.with_z(&sparse_block::SCATTER, self.injected.span())
+        self.with_z(&sparse_block::SCATTER, self.injected.span())?;
+        self.publish()
     }
 
     fn emit_term(&mut self) -> Result<()> {
@@ -155,7 +202,8 @@ impl Iteration for OnCard<'_> {
         let at = self.reserve(words)?;
         self.queue.zero(at..at + words)?;
         let sums = self.queue.span().skip(at).take(words);
-        self.operands().probe.add_to_rows(width, self.v.span(), sums)
+        let own = self.v().span().skip(self.own.start).take(self.own.len());
+        self.operands().probe.add_to_rows(width, own, sums)
     }
 
     fn set_probe(&mut self, probe: &[u64]) -> Result<()> {
@@ -173,14 +221,24 @@ impl Iteration for OnCard<'_> {
     }
 
     fn damage_layout(&mut self, at: u64) -> Result<()> {
-        self.operands().matrix.flip_bit(at)
+        self.operands.as_mut().expect(AFTER_FAILURE).matrix.flip_bit(at)
     }
 
     fn reload(&mut self) -> Result<()> {
         // The old copy goes first: the card may not have room for two.
         self.operands = None;
-        let setup = Setup { probe: &self.probe, ..self.setup };
-        self.operands = Some(Operands::upload(self.card, setup, &self.tuning)?);
+        let (card, Setup { b, direction, width, .. }) = (self.card, self.setup);
+        self.operands = Some(Operands {
+            z_starts: card.upload(&self.z.starts)?,
+            z_rows: card.upload(&self.z.rows)?,
+            probe: upload_probe(card, &self.probe)?,
+            // This comes last, since it takes what room is left.
+            matrix: Hybrid::build(card, b, direction, width, &self.tuning, &self.scope)?,
+        });
         Ok(())
+    }
+
+    fn turn(&mut self) {
+        self.passes.rotate_left(1);
     }
 }

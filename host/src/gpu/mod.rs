@@ -6,10 +6,13 @@ pub(crate) mod cusparse;
 mod dense;
 mod driver;
 mod estimate;
+mod exchange;
 pub(crate) mod float;
 pub(crate) mod formats;
 pub(crate) mod hybrid;
 mod iteration;
+mod pinned;
+mod spare;
 #[cfg(test)]
 pub(crate) mod testing;
 
@@ -17,5 +20,6 @@ pub(crate) use buffer::Buffer;
 pub(crate) use card::{Card, Grid};
 pub use driver::CardInfo;
 pub use driver::cards::cards;
+pub(crate) use estimate::if_it_fits;
 pub(crate) use hybrid::Overrides;
 pub use hybrid::Parts;

@@ -32,6 +32,12 @@ pub fn real() -> Option<Card> {
     Some(Card::open(0).unwrap())
 }
 
+/// A card on a system that cannot pin memory.
+pub fn without_pinning(mut card: Card) -> Card {
+    card.pins = false;
+    card
+}
+
 pub(super) fn emulate<A: Copy + 'static>(kernel: &Kernel<A>, grid: Grid, argument: &A) {
     emulator::launch(kernel.body, argument, grid.blocks as u32, grid.threads, grid.shared_words);
 }

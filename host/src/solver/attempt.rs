@@ -161,7 +161,7 @@ impl Attempt<'_> {
 
     /// The length of the whole sequence.
     pub fn terms(&self) -> usize {
-        self.recipe.terms(self.job.m, self.b)
+        self.recipe.terms(self.job.m, self.b.filled_rows())
     }
 
     pub fn check_budget(&self, step: Step, position: usize) -> Budget {
@@ -190,6 +190,9 @@ impl Attempt<'_> {
         products: usize,
     ) -> Result<Box<dyn Iteration + 's>> {
         let (b, z, probe) = (self.b, &self.z, &check.probe[..]);
-        self.choice.engine.backend().iteration(Setup { b, direction, width, z, probe, products })
+        let (setup, wide) =
+            (Setup { b, direction, width, z, probe, products }, &self.choice.arrangement);
+        let arrangement = if direction == Direction::ToIdeals { &wide.narrow() } else { wide };
+        self.choice.engine.team.iteration(setup, arrangement)
     }
 }

@@ -1,20 +1,19 @@
-//! The devices, each as a back end for the products and an algebra for lingen.
+//! The devices: a team for the products, and an algebra for lingen.
 
-use super::options::{Device, Options};
 use crate::Result;
 use crate::algebra::CpuAlgebra;
 use crate::algebra::gpu::{GpuAlgebra, Tuning};
-use crate::backend::Backend;
-use crate::cpu::Cpu;
 use crate::gpu::Card;
 use crate::lingen::{self, Generator, Hook, Task};
 use crate::simd::Simd;
+use crate::team::Team;
 
 /// Where the products run.
 #[derive(Clone, Copy)]
-pub enum Engine<'a> {
-    Cpu(&'a Cpu),
-    Card(&'a Card),
+pub struct Engine<'a> {
+    pub team: &'a dyn Team,
+    /// The first worker's card, for lingen.
+    pub card: Option<&'a Card>,
 }
 
 /// Where lingen runs. An algebra keeps its timings, so one serves a whole solve.
@@ -23,46 +22,24 @@ pub enum Lingen<'a> {
     Card(&'a Card, Tuning),
 }
 
-/// Opens the card that the options allow.
-pub fn open_card(options: &Options) -> Result<Card> {
-    let ordinal = if let Device::Cuda(ordinal) = options.device { ordinal } else { 0 };
-    let mut card = Card::open(ordinal)?;
-    card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX));
-    card.override_tuning(options.tuning.parse()?);
-    Ok(card)
-}
-
-impl<'a> Engine<'a> {
-    pub fn card(self) -> Option<&'a Card> {
-        if let Self::Card(card) = self { Some(card) } else { None }
-    }
-
+impl Engine<'_> {
     pub fn is_card(self) -> bool {
-        self.card().is_some()
+        self.card.is_some()
     }
 
-    pub fn device(self) -> Device {
-        self.card().map_or(Device::Cpu, |card| Device::Cuda(card.info().ordinal))
-    }
-
-    pub fn name(self) -> String {
-        match (self, rayon::current_num_threads()) {
-            (Self::Card(card), _) => card.info().name.clone(),
-            (_, 1) => "1 thread".into(),
-            (_, threads) => format!("{threads} threads"),
-        }
+    /// Whether the host's threads have nothing to do while the workers multiply.
+    pub fn frees_the_host(self) -> bool {
+        self.is_card() && self.team.workers()[0].memory.is_none()
     }
 
     /// The bytes that may be taken on the card, if there is one.
     pub fn memory(self) -> u64 {
-        self.card().map_or(0, Card::memory)
+        self.card.map_or(0, Card::memory)
     }
 
-    pub fn backend(self) -> &'a dyn Backend {
-        match self {
-            Self::Cpu(cpu) => cpu,
-            Self::Card(card) => card,
-        }
+    /// The most bytes that have been on one card.
+    pub fn peak_card_bytes(self) -> Result<u64> {
+        Ok(self.team.peak_card_bytes()?.max(self.card.map_or(0, Card::peak_memory)))
     }
 }
 

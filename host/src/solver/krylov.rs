@@ -34,7 +34,7 @@ pub fn krylov(
     host_is_free: &mut dyn FnMut(),
 ) -> Result<()> {
     let (m, end, direction) = (attempt.job.m, attempt.terms(), Direction::ToRelations);
-    let on_card = attempt.choice.engine.is_card();
+    let on_card = attempt.choice.engine.frees_the_host();
     monitor.begin(Step::Krylov);
     monitor.secure(Stage::Krylov { sequence: sequence.clone(), at: at.clone() });
     let mut budget = attempt.check_budget(Step::Krylov, at.position);

@@ -9,6 +9,7 @@ mod ahead;
 mod attempt;
 mod check;
 mod checkpoint;
+mod device;
 mod engine;
 mod faults;
 mod gather;
@@ -32,7 +33,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use checkpoint::fuzz_checkpoint;
-pub use options::{Device, Options};
+pub use device::{Device, Split};
+pub use options::Options;
 pub use report::{Cost, Event, Plan, Progress, Step, Steps, Summary};
 
 use crate::matrix::{Dependencies, Matrix, verify};

@@ -1,56 +1,18 @@
 //! What a caller can ask for.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::device::{Device, Split};
 use super::faults::Faults;
-use crate::backend::WIDTHS;
 use crate::gpu::hybrid::Overrides;
 use crate::{Error, Result};
 
 pub const MAX_SOLUTIONS: usize = 4096;
+/// The most that `m` and `n` can be.
 pub const MAX_N: usize = 16384;
-
-/// Where to solve.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// Whichever is predicted to finish first.
-    #[default]
-    Auto,
-    /// The threads of the current rayon pool.
-    Cpu,
-    /// The NVIDIA card of this number.
-    Cuda(u32),
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            _ => (text.strip_prefix("cuda:").and_then(|n| n.parse().ok()).map(Self::Cuda))
-                .ok_or_else(|| Error::Usage("the devices are auto, cpu, cuda and cuda:N".into())),
-        }
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Auto => f.write_str("auto"),
-            Self::Cpu => f.write_str("cpu"),
-            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
-        }
-    }
-}
 
 /// How to solve. Start from [`Options::default`], which needs no change.
 ///
@@ -60,9 +22,11 @@ impl fmt::Display for Device {
 pub struct Options {
     /// Where to solve.
     pub device: Device,
+    /// How several devices divide the work.
+    pub split: Split,
     /// Determines every random choice.
     pub seed: u64,
-    /// The width of the block that Krylov iterates: 64, 128, 256 or 512. Planned if `None`.
+    /// The width of the block that Krylov iterates, a multiple of 64. Planned if `None`.
     pub m: Option<usize>,
     /// The width of the sparse block, a multiple of 64. Planned if `None`.
     pub n: Option<usize>,
@@ -70,7 +34,7 @@ pub struct Options {
     pub solutions: usize,
     /// The most bytes on the host, the matrix included. What is free if `None`.
     pub memory: Option<u64>,
-    /// The most bytes on the card. What is free if `None`.
+    /// The most bytes on each card. What is free if `None`.
     pub gpu_memory: Option<u64>,
     /// Fixed parameters of the hybrid format on a card, as in `shared=99,dense=32`.
     pub tuning: String,
@@ -92,6 +56,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             device: Device::Auto,
+            split: Split::Auto,
             seed: 1,
             m: None,
             n: None,
@@ -118,9 +83,7 @@ impl Options {
                 "{what} is {value}: give a multiple of 64, from 64 to {most}"
             )))
         };
-        if let Some(m) = self.m.filter(|m| !WIDTHS.contains(m)) {
-            return Err(Error::Usage(format!("m is {m}: give 64, 128, 256 or 512")));
-        }
+        self.m.map_or(Ok(()), |m| multiple("m", m, MAX_N))?;
         self.tuning.parse::<Overrides>()?;
         self.n.map_or(Ok(()), |n| multiple("n", n, MAX_N))?;
         multiple("the number of solutions", self.solutions, MAX_SOLUTIONS)

@@ -95,8 +95,7 @@ impl Recipe {
     }
 
     /// The length of the sequence, with the terms that are held out. Every window divides it.
-    pub fn terms(&self, m: usize, b: &Square) -> usize {
-        let rank = b.filled_rows();
+    pub fn terms(&self, m: usize, rank: usize) -> usize {
         let generic = rank.div_ceil(m) + rank.div_ceil(self.n);
         // A matrix that has needed mixing may also have generators of uneven degree.
         let slack = if self.mixing == 0 { 8 } else { 32 + generic / 16 };
@@ -104,11 +103,11 @@ impl Recipe {
     }
 
     /// About how many entries `z` has.
-    pub fn z_entries(&self, b: &Square) -> u64 {
-        let (size, n) = (b.size() as u64, self.n as u64);
+    pub fn z_entries(&self, size: usize, filled_rows: usize) -> u64 {
+        let (size, padding, n) = (size as u64, (size - filled_rows) as u64, self.n as u64);
         match self.density {
-            Density::Sparse => 16 * n + 4 * (size - b.filled_rows() as u64),
-            Density::Medium => 192 * n + 4 * (size - b.filled_rows() as u64),
+            Density::Sparse => 16 * n + 4 * padding,
+            Density::Medium => 192 * n + 4 * padding,
             Density::Dense => size * n / 2,
         }
     }

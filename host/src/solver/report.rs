@@ -83,7 +83,7 @@ impl Steps {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Plan {
-    /// `cpu` or `cuda:N`.
+    /// `cpu`, `cuda:N` or `cuda:N,N,..`. Under MPI it is `mpi`.
     pub device: String,
     /// The card's name, or the number of threads.
     pub device_name: String,
@@ -93,11 +93,21 @@ pub struct Plan {
     pub m: usize,
     /// The width of the sparse block.
     pub n: usize,
+    /// The groups of workers that each iterate a part of the block's width.
+    pub sequences: usize,
+    /// The workers in a group, which each hold a share of the matrix.
+    pub row_shares: usize,
+    /// The most bytes of the matrix that a card fetches from the host in one step of Krylov.
+    pub streamed_bytes: u64,
+    /// The most bytes that a worker receives from the others in one step of Krylov.
+    pub exchanged_bytes: u64,
     /// The time of all steps.
     pub seconds: f64,
-    /// The most bytes on the host, the matrix included.
+    /// The most bytes on the host, the matrix included. Under MPI this is for rank 0.
     pub host_bytes: u64,
-    /// The most bytes on the card.
+    /// The most bytes on the host for any other rank, or zero.
+    pub rank_bytes: u64,
+    /// The most bytes on a card.
     pub gpu_bytes: u64,
     /// The most bytes in the work directory.
     pub disk_bytes: u64,
@@ -163,7 +173,7 @@ pub struct Summary {
     pub ideals: u64,
     /// Its entries.
     pub entries: u64,
-    /// `cpu` or `cuda:N`.
+    /// As in the [`Plan`].
     pub device: String,
     /// The width of the block that Krylov iterated.
     pub m: usize,
@@ -189,7 +199,7 @@ pub struct Summary {
     pub steps: Steps,
     /// The most memory that the process has had resident. Known on Linux only.
     pub peak_host_bytes: Option<u64>,
-    /// The most bytes that the solve has had on the card.
+    /// The most bytes that the solve has had on one card.
     pub peak_gpu_bytes: u64,
     /// What was predicted.
     pub plan: Plan,

@@ -7,12 +7,11 @@ use super::attempt::{Attempt, Outcome};
 use super::faults::Site;
 use super::monitor::Monitor;
 use super::options::Options;
-use super::plan::{Choice, Planner, Request, too_little};
+use super::plan::{Choice, Planner, Request, Shortage, Sizes};
 use super::recipe::{Purpose, Recipe, Shortfall};
 use super::report::{Event, Step, Summary};
 use super::state::{Job, Stage, State};
 use super::vectors::Vectors;
-use crate::gpu::Card;
 use crate::matrix::{Matrix, memory};
 use crate::square::{Redundant, Square, redundant_relations};
 use crate::{Error, Result};
@@ -47,13 +46,15 @@ impl<'a> Problem<'a> {
         let (seed, recipe) = state.map_or(first, |state| (state.job.seed, state.recipe));
         let mixing = recipe.mixing();
         let needed = self.matrix.bytes() * (1 + mixing.growth());
-        if recipe.mixing > 0 && needed > self.memory {
-            return Err(too_little("on the host", needed, self.memory));
+        let shortage = Shortage::on_host("on the host", needed, self.memory);
+        if let Some(shortage) = shortage.filter(|_| recipe.mixing > 0) {
+            return Err(shortage.into());
         }
         let (start, random) = (Instant::now(), recipe.random(seed, Purpose::Square));
         let b = Square::new(self.matrix, &self.redundant, mixing, random);
         let mut choice = self.planner.choose(Request {
             b: &b,
+            sizes: Sizes::of(&b),
             m: state.map(|state| state.job.m).or(self.options.m),
             recipe: state.map(|state| state.recipe),
             matrix_bytes: self.matrix.bytes(),
@@ -137,7 +138,7 @@ impl<'a> Problem<'a> {
             return Ok((job, recipe, Outcome { found: Vectors::default(), shortfall: None }));
         }
         let outcome = attempt.run(monitor, state)?;
-        let peak = choice.engine.card().map_or(0, Card::peak_memory);
+        let peak = choice.engine.peak_card_bytes()?;
         summary.peak_gpu_bytes = summary.peak_gpu_bytes.max(peak);
         Ok((job, recipe, outcome))
     }

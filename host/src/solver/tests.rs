@@ -3,15 +3,22 @@
 use super::*;
 use crate::gpu::testing::emulated;
 use crate::matrix::{Recipe, generate};
+use crate::team::{Local, Processor};
 
 fn options(device: Device) -> Options {
     Options { device, m: Some(128), n: Some(128), ..Options::default() }
 }
 
 fn on_emulator(matrix: &Matrix, options: &Options) -> Result<Solution> {
-    let mut card = emulated(48, 2);
-    card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX));
-    Solver { hardware: Hardware::with(card), ..Solver::new(options)? }.solve(matrix, |_| {})
+    let card = |_| {
+        let mut card = emulated(48, 2);
+        card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX));
+        Arc::new(card)
+    };
+    let cards: Vec<_> = options.device.ordinals()?.into_iter().map(card).collect();
+    let team = Local::new(cards.iter().cloned().map(Processor::Card).collect());
+    let hardware = Hardware::with(Box::new(team), Some(cards[0].clone()));
+    Solver { hardware, ..Solver::new(options)? }.solve(matrix, |_| {})
 }
 
 #[test]
@@ -25,6 +32,37 @@ fn a_card_gives_the_bytes_of_the_cpu_within_its_predicted_memory_and_despite_a_f
         assert_eq!((&summary.device[..], summary.rollbacks), ("cuda:0", rollbacks));
         assert!((1..=summary.plan.gpu_bytes).contains(&summary.peak_gpu_bytes));
     }
+}
+
+#[test]
+fn every_split_gives_the_bytes_of_one_device_despite_a_flip() {
+    let matrix = generate(&Recipe::new(1500, 12)).unwrap();
+    let wide = |device| Options { m: Some(192), ..options(device) };
+    let on_cpu = solve(&matrix, &wide(Device::Cpu)).unwrap();
+    for (cards, split, fault, shape) in [
+        (2, Split::Rows, "krylov:block:1:1", 2),
+        (2, Split::Sequences, "krylov:output:2:1", 1),
+        (4, Split::RowsAmong(2), "solution:block:3:1", 2),
+    ] {
+        let options = Options {
+            split,
+            faults: fault.parse().unwrap(),
+            ..wide(Device::Cards(vec![0; cards]))
+        };
+        let Solution { dependencies, summary, .. } = on_emulator(&matrix, &options).unwrap();
+        assert_eq!(dependencies, on_cpu.dependencies, "{split}");
+        assert_eq!((summary.plan.row_shares, summary.rollbacks), (shape, 1), "{split}");
+    }
+}
+
+#[test]
+fn a_card_that_is_smaller_than_the_matrix_streams_it() {
+    let matrix = generate(&Recipe::new(1200, 400)).unwrap();
+    let on_cpu = solve(&matrix, &options(Device::Cpu)).unwrap();
+    let options = Options { gpu_memory: Some(900_000), ..options(Device::Cuda(0)) };
+    let Solution { dependencies, summary, .. } = on_emulator(&matrix, &options).unwrap();
+    assert_eq!(dependencies, on_cpu.dependencies);
+    assert!(summary.plan.streamed_bytes > 0 && summary.peak_gpu_bytes <= 900_000, "{summary:?}");
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl Context {
         let card = match device {
             Device::Auto => Card::open(0).ok(),
             Device::Cpu => None,
-            Device::Cuda(ordinal) => Some(Card::open(ordinal)?),
+            card => Some(Card::open(card.ordinal()?)?),
         };
         Ok(Self { card })
     }

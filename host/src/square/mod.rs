@@ -4,6 +4,7 @@ mod mix;
 mod redundant;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -28,6 +29,8 @@ pub struct Square<'a> {
     /// The entries in each row, descending.
     weights: Vec<u32>,
     folded: bool,
+    /// The columns whose entries this process holds. The others look empty.
+    held: Range<usize>,
 }
 
 impl<'a> Square<'a> {
@@ -76,12 +79,17 @@ impl<'a> Square<'a> {
         order.par_extend(relations.par_iter().map(|&r| random.word(r.into()) << 32 | u64::from(r)));
         order.par_sort_unstable();
         relations.par_iter_mut().zip(order).for_each(|(relation, key)| *relation = key as u32);
-        Self { matrix, relations, rows, weights, folded: false }
+        Self { held: 0..weights.len(), matrix, relations, rows, weights, folded: false }
     }
 
     /// `N`, the number of rows and of columns.
     pub fn size(&self) -> usize {
         self.weights.len()
+    }
+
+    /// The columns whose entries are here: all, but on a rank of a cluster.
+    pub fn held(&self) -> Range<usize> {
+        self.held.clone()
     }
 
     /// The number of entries in each row, descending. An entry that is listed twice counts twice.

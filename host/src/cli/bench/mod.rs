@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use bytesize::ByteSize;
 use wiedemann::bench::{Bench, Direction, FloatBench, Options};
 use wiedemann::spmv::Csr;
 use wiedemann::{Device, Error, Result};
@@ -54,6 +55,12 @@ pub struct Args {
     /// Take kernels from this PTX file before the built-in ones
     #[arg(long, value_name = "FILE")]
     ptx: Option<PathBuf>,
+    /// The most memory to take on the card. The hybrid format streams what does not fit
+    #[arg(long, value_name = "SIZE")]
+    gpu_memory: Option<ByteSize>,
+    /// Also time each share of a row split between K cards, alone
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    shares: u16,
     /// Print a JSON list in place of the table
     #[arg(long)]
     json: bool,
@@ -70,6 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut options = Options::default();
     (options.device, options.widths, options.formats) = (args.device, args.width, args.format);
     (options.directions, options.tunings) = (args.direction, args.tuning);
+    (options.gpu_memory, options.shares) = (args.gpu_memory.map(|size| size.0), args.shares.into());
     options.ptx = args.ptx.as_deref().map(read_ptx).transpose()?;
     let (matrix, plot) = (&args.input.matrix, args.plot.as_deref());
     match args.field {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use bytesize::ByteSize;
 use serde::Serialize;
 use wiedemann::Result;
 use wiedemann::bench::{FloatMeasurement, Measurement};
@@ -97,7 +98,19 @@ impl Row for Measurement {
         });
         let tuning = self.tuning.as_ref().zip(self.tuning_seconds);
         let tuning = tuning.map(|(tuning, seconds)| format!("{tuning} (chosen in {seconds:.2} s)"));
-        parts.chain(tuning).fold(start + &figures, |text, line| format!("{text}\n{:23}{line}", ""))
+        let streamed = self.transfer_seconds.map(|seconds| {
+            let bytes = ByteSize(self.streamed_bytes).display().si();
+            format!("{bytes} streamed, which alone takes {:.3} ms", 1e3 * seconds)
+        });
+        let shares = (1..).zip(&self.share_seconds).map(|(share, seconds)| {
+            let percent = 100.0 * seconds / self.seconds.unwrap_or(f64::NAN);
+            format!("share {share}: {:.3} ms, {percent:.1}% of the whole", 1e3 * seconds)
+        });
+        parts
+            .chain(streamed)
+            .chain(shares)
+            .chain(tuning)
+            .fold(start + &figures, |text, line| format!("{text}\n{:23}{line}", ""))
     }
 
     fn bar(&self) -> (String, &str, Option<f64>) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use wiedemann::matrix::{Dependencies, KernelFormat};
-use wiedemann::{Device, Options};
+use wiedemann::{Device, Options, Split};
 
 use crate::options::{Input, Threads};
 
@@ -16,6 +16,7 @@ Examples:
   wiedemann solve msieve.dat.mat                   Write msieve.dat.dep, for msieve -nc3
   wiedemann solve msieve.dat.mat --dry-run         Show the predicted time and memory
   wiedemann solve big.bin --time-limit 12h         Save and stop in time; the same command resumes
+  wiedemann solve big.bin --device cuda:all        Use every card of this machine
   wiedemann solve a.mtx --output-format text       Write one dependency a line
 
 A run that has saved and stopped exits with 128 plus the signal, or with 75 at its time limit.";
@@ -67,18 +68,21 @@ pub struct Planning {
     /// How many dependencies to find, a multiple of 64
     #[arg(long, value_name = "K", default_value_t = Options::default().solutions)]
     pub solutions: usize,
-    /// auto, cpu, cuda or cuda:N
+    /// auto, cpu, cuda, cuda:N, or several cards as in cuda:0,1 and cuda:all
     #[arg(long, default_value_t)]
     pub device: Device,
+    /// How several cards or MPI ranks divide the work: auto, rows, sequences, or rows:K for both
+    #[arg(long, default_value_t)]
+    pub split: Split,
     #[command(flatten)]
     pub threads: Threads,
     /// The most memory to take on the host, as in 16GB [default: what is free]
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<ByteSize>,
-    /// The most memory to take on the card [default: what is free]
+    /// The most memory to take on each card [default: what is free]
     #[arg(long, value_name = "SIZE")]
     pub gpu_memory: Option<ByteSize>,
-    /// The width of the block that Krylov iterates: 64, 128, 256 or 512 [default: planned]
+    /// The width of the block that Krylov iterates, a multiple of 64 [default: planned]
     #[arg(short, help_heading = "Tuning")]
     pub m: Option<usize>,
     /// The width of the sparse block, a multiple of 64 [default: planned]
@@ -93,7 +97,8 @@ impl Planning {
     /// Options for a solve without checkpoints.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        (options.device, options.solutions) = (self.device, self.solutions);
+        (options.device, options.solutions) = (self.device.clone(), self.solutions);
+        options.split = self.split;
         (options.m, options.n) = (self.m, self.n);
         options.memory = self.memory.map(|size| size.as_u64());
         options.gpu_memory = self.gpu_memory.map(|size| size.as_u64());

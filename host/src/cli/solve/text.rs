@@ -41,6 +41,17 @@ pub fn plan(plan: &Plan, by_step: bool) -> String {
         let _ = write!(text, ", {} on the card", size(plan.gpu_bytes));
     }
     let _ = write!(text, " and {} of checkpoints", size(plan.disk_bytes));
+    if plan.sequences * plan.row_shares > 1 {
+        let _ =
+            write!(text, "\nsplit: sequences {}, row shares {}", plan.sequences, plan.row_shares);
+    }
+    if plan.rank_bytes > 0 {
+        let _ = write!(text, ", up to {} of memory for each further rank", size(plan.rank_bytes));
+    }
+    let traffic = [(plan.streamed_bytes, "streams"), (plan.exchanged_bytes, "receives")];
+    for (bytes, verb) in traffic.into_iter().filter(|&(bytes, _)| bytes > 0) {
+        let _ = write!(text, "\ntraffic: a worker {verb} {} for each product", size(bytes));
+    }
     for (name, cost) in plan.steps.iter().filter(|_| by_step) {
         let _ = write!(text, "\n  {}", step(name, cost));
     }

@@ -13,7 +13,7 @@ use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUfunction_attribute, CUresult};
 
 use super::ptx::{MODULES, only};
-use super::{CardInfo, Driver, Launch};
+use super::{CardInfo, Driver, Lane, Launch};
 use crate::{Error, Result};
 
 pub(super) fn failed(doing: &str) -> impl Fn(CudaError) -> Error {
@@ -37,7 +37,10 @@ pub(super) fn check(status: CUresult) -> CudaResult<()> {
 
 /// An open card. The context is last so that it is dropped last.
 pub struct Cuda {
+    pub(super) ordinal: u32,
     stream: Stream,
+    layout_stream: Stream,
+    exchange_stream: Stream,
     /// The PTX in which to look for a kernel, in order.
     sources: Vec<Cow<'static, str>>,
     /// A module for each kernel that has been launched.
@@ -51,21 +54,37 @@ impl Cuda {
     pub fn open(info: &CardInfo, extra_ptx: Option<&str>) -> Result<Self> {
         let context = Device::get_device(info.ordinal).and_then(Context::new);
         let context = context.map_err(failed("opening the card"))?;
-        let stream = Stream::new(StreamFlags::NON_BLOCKING, None);
-        let stream = stream.map_err(failed("making a stream"))?;
+        let stream =
+            || Stream::new(StreamFlags::NON_BLOCKING, None).map_err(failed("making a stream"));
         let built_in =
             MODULES.iter().filter(|(sm, _)| *sm <= info.sm).map(|(_, ptx)| (*ptx).into());
         let sources =
             extra_ptx.map(|ptx| ptx.to_owned().into()).into_iter().chain(built_in).collect();
-        let shared_bytes = info.shared_bytes;
-        let cuda = Self { stream, sources, compiled: Mutex::default(), shared_bytes, context };
+        let cuda = Self {
+            ordinal: info.ordinal,
+            stream: stream()?,
+            layout_stream: stream()?,
+            exchange_stream: stream()?,
+            sources,
+            compiled: Mutex::default(),
+            shared_bytes: info.shared_bytes,
+            context,
+        };
         // A driver that cannot compile our PTX should fail now, while the CPU can still take over.
         cuda.compile(gpu_kernels::sparse_block::SCATTER.get(64).name)?;
         Ok(cuda)
     }
 
+    pub(super) fn lane(&self, lane: Lane) -> &Stream {
+        match lane {
+            Lane::Work => &self.stream,
+            Lane::Layout => &self.layout_stream,
+            Lane::Exchange => &self.exchange_stream,
+        }
+    }
+
     /// Runs driver calls in the card's context, whichever thread we are on.
-    fn call<T>(&self, doing: &str, calls: impl FnOnce() -> CudaResult<T>) -> Result<T> {
+    pub(super) fn call<T>(&self, doing: &str, calls: impl FnOnce() -> CudaResult<T>) -> Result<T> {
         CurrentContext::set_current(&self.context).and_then(|()| calls()).map_err(failed(doing))
     }
 
@@ -119,7 +138,7 @@ impl Driver for Cuda {
     unsafe fn free(&self, address: u64, _bytes: usize) {
         // A failure here is one that an earlier or a later call reports.
         let _ = self.call("freeing", || {
-            self.stream.synchronize()?;
+            Lane::ALL.into_iter().try_for_each(|lane| self.lane(lane).synchronize())?;
             // SAFETY: the caller owns the allocation, and no kernel is running.
             check(unsafe { sys::cuMemFree_v2(address) })
         });

@@ -4,7 +4,7 @@ use std::alloc::{self, Layout};
 use std::ptr;
 use std::time::Instant;
 
-use super::{Driver, Launch};
+use super::{Driver, Lane, Lanes, Launch, Mark};
 use crate::Result;
 
 pub struct Emulated {
@@ -74,5 +74,35 @@ impl Driver for Emulated {
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
         let start = Instant::now();
         work().map(|()| start.elapsed().as_secs_f64())
+    }
+}
+
+/// Every operation is over when its call returns, so there is nothing to wait for.
+impl Lanes for Emulated {
+    fn mark(&self, _: Lane) -> Result<Mark> {
+        Ok(Mark::default())
+    }
+
+    fn wait(&self, _: Lane, _: &Mark) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&self, _: Lane) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn transfer(&self, _: Lane, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { self.copy(to, from, bytes) }
+    }
+
+    unsafe fn pin(&self, _: u64, _: usize) -> bool {
+        false
+    }
+
+    unsafe fn unpin(&self, _: u64) {}
+
+    fn reach(&self, _: u32) -> bool {
+        true
     }
 }

@@ -70,6 +70,11 @@ forward! {
     cuMemcpyHtoDAsync_v2(to: u64, from: Ptr, bytes: usize, stream: Ptr);
     cuMemcpyDtoHAsync_v2(to: Ptr, from: u64, bytes: usize, stream: Ptr);
     cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Ptr);
+    cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Ptr);
+    cuMemHostRegister_v2(address: Ptr, bytes: usize, flags: c_uint);
+    cuMemHostUnregister(address: Ptr);
+    cuStreamWaitEvent(stream: Ptr, event: Ptr, flags: c_uint);
+    cuCtxEnablePeerAccess(peer: Ptr, flags: c_uint);
     cuMemsetD8Async(at: u64, value: u8, bytes: usize, stream: Ptr);
 }
 
@@ -99,7 +104,7 @@ unused! {
     cuMemcpyHtoD_v2 cuMemsetD16Async cuMemsetD16_v2 cuMemsetD32Async cuMemsetD32_v2 cuMemsetD8_v2
     cuModuleGetGlobal_v2 cuModuleLoad cuModuleLoadData cuOccupancyAvailableDynamicSMemPerBlock
     cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxPotentialBlockSize cuStreamGetFlags
-    cuStreamGetPriority cuStreamWaitEvent cuSurfObjectCreate cuSurfObjectDestroy
+    cuStreamGetPriority cuSurfObjectCreate cuSurfObjectDestroy
     cuSurfObjectGetResourceDesc cuTexObjectCreate cuTexObjectDestroy cuTexObjectGetResourceDesc
     cuTexObjectGetResourceViewDesc
 }

@@ -5,12 +5,14 @@ pub mod cuda;
 #[cfg(test)]
 pub mod emulated;
 mod forward;
+mod lanes;
 mod ptx;
 
 use std::ffi::c_void;
 
 use super::Grid;
 use crate::Result;
+pub use lanes::{Lane, Lanes, Mark};
 
 /// What a card is.
 #[derive(Clone, Debug)]
@@ -43,10 +45,10 @@ pub struct Launch<'a> {
     pub emulate: &'a dyn Fn(),
 }
 
-/// A card with one stream: operations take effect in the order of the calls.
+/// A card. Its operations take effect in the order of the calls, on [`Lane::Work`].
 ///
 /// The `unsafe` methods need addresses inside live allocations, and kernels that keep within them.
-pub trait Driver: Send + Sync {
+pub trait Driver: Lanes + Send + Sync {
     /// Returns an address that is a multiple of 256, or `None` if the card is full.
     fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
     unsafe fn free(&self, address: u64, bytes: usize);

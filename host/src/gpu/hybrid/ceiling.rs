@@ -1,13 +1,11 @@
 //! Measures how fast a layout could be multiplied at best.
 
-use gpu_kernels::block::Merge;
-use gpu_kernels::device::Span;
 use gpu_kernels::sliced::{RUNS, STEPS, chunk_entries, position, row_bits};
 
 use super::pack::Chunks;
 use super::plan::{Part, WavePlan};
-use super::wave::Wave;
-use super::{Hybrid, Plan, Tuning};
+use super::wave::{Launch, Wave};
+use super::{Home, Hybrid, Plan, Tuning};
 use crate::Result;
 use crate::random::Random;
 
@@ -30,7 +28,8 @@ impl Hybrid<'_> {
             |chunk| random.fork(1).below(chunk as u64, in_l2),
             |entry, _| random.below(entry as u64, reach),
         )?;
-        let lines: usize = self.waves.iter().map(|wave| wave.lines).sum();
+        let lines: usize =
+            self.waves.iter().filter_map(Home::resident).map(|wave| wave.lines).sum();
         Ok((entries as f64 * per_entry).max(lines as f64 * per_line))
     }
 
@@ -56,12 +55,19 @@ impl Hybrid<'_> {
         let words = shape.words() as usize;
         let (x, y) =
             (card.buffer((columns + (1 << 17)) * words)?, card.buffer(rows.len() * words)?);
-        let plan = WavePlan { part: Part::Large, rows, slices, splits: 1, slice_rows: groups };
+        let plan = WavePlan {
+            part: Part::Large,
+            rows,
+            slices,
+            splits: 1,
+            slice_rows: groups,
+            cuts: 1,
+            cut: 0,
+        };
         let wave = Wave::upload(card, plan, &[chunks])?;
         let tuning = Tuning { threads: 1024, ..self.plan.tuning };
-        let layout = Plan { tuning, waves: Vec::new(), ..self.plan };
-        let seconds =
-            card.median_time(3, || wave.launch(card, &layout, &x, &y, Span::EMPTY, Merge::Store))?;
+        let layout = Plan { tuning, waves: Vec::new(), columns: 0..0, ..self.plan };
+        let seconds = card.median_time(3, || wave.launch(Launch::new(&layout, &x, &y)))?;
         Ok(seconds / (slices * ENTRIES) as f64)
     }
 }

@@ -7,21 +7,21 @@ use rayon::prelude::*;
 
 use super::entry::{Entry, Scratch, counting_sort, sort_by_column};
 use super::pack::{Chunks, pack};
-use super::plan::{Plan, WavePlan};
+use super::plan::{Plan, WavePlan, fraction};
 use crate::backend::Direction;
 use crate::square::Square;
 
-/// For each of the first `columns` relations, the bits of up to 32 ideals.
-pub fn dense_bits(b: &Square, rows: Range<usize>, columns: usize) -> Vec<u32> {
+/// For each of some relations, the bits of up to 32 ideals.
+pub fn dense_bits(b: &Square, rows: Range<usize>, columns: Range<usize>) -> Vec<u32> {
     let (first, count) = (rows.start as u32, rows.len().min(dense::ROWS) as u32);
     let bit = |row: u32| if row.wrapping_sub(first) < count { 1 << (row - first) } else { 0 };
-    (0..columns).into_par_iter().map(|c| b.column(c).fold(0, |bits, row| bits ^ bit(row))).collect()
+    columns.into_par_iter().map(|c| b.column(c).fold(0, |bits, row| bits ^ bit(row))).collect()
 }
 
 /// Fills each ideal's row with its relations, ascending.
 pub fn transpose(b: &Square, mut rows: &mut [&mut [u32]]) {
     let plan = Plan::consecutive(b);
-    let source = Source::new(b, &plan);
+    let source = Source::new(b, &plan, 0..plan.waves.len());
     let take = |wave: &WavePlan| rows.split_off_mut(..wave.rows.len()).unwrap_or_default();
     let slices: Vec<_> = plan.waves.iter().map(take).collect();
     slices.into_par_iter().with_max_len(1).enumerate().for_each(|(index, rows)| {
@@ -35,14 +35,16 @@ pub fn transpose(b: &Square, mut rows: &mut [&mut [u32]]) {
     });
 }
 
-/// The matrix, ready to give any block's entries.
+/// The matrix, ready to give the entries of any block of some waves.
 pub struct Source<'a> {
     b: &'a Square<'a>,
     plan: &'a Plan,
     /// The transposed matrix, for the product to ideals.
     bands: Vec<Band>,
-    /// How many slices come before each wave.
+    waves: Range<usize>,
+    /// How many slices come before each of the waves. The cuts of a wave share theirs.
     first_slices: Vec<usize>,
+    slices: usize,
     scratch: Scratch<()>,
 }
 
@@ -55,28 +57,34 @@ struct Band {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(b: &'a Square<'a>, plan: &'a Plan) -> Self {
-        let mut first_slices = vec![0];
-        for wave in &plan.waves {
-            first_slices.push(first_slices[first_slices.len() - 1] + wave.slices);
+    /// `waves` are one of the plan's stages.
+    pub fn new(b: &'a Square<'a>, plan: &'a Plan, waves: Range<usize>) -> Self {
+        let (stage, mut first_slices, mut slices) = (&plan.waves[waves.clone()], Vec::new(), 0);
+        for wave in stage {
+            if wave.cut == 0 || slices == 0 {
+                slices += wave.slices;
+            }
+            first_slices.push(slices - wave.slices);
         }
-        let mut source =
-            Self { b, plan, bands: Vec::new(), first_slices, scratch: Scratch::default() };
-        if plan.direction == Direction::ToIdeals {
+        let (bands, scratch) = Default::default();
+        let mut source = Self { b, plan, bands, waves, first_slices, slices, scratch };
+        if let (Direction::ToIdeals, Some(first), Some(last)) =
+            (plan.direction, stage.first(), stage.last())
+        {
             let places = source.places();
-            let size = (plan.columns / (8 * rayon::current_num_threads())).clamp(256, 1 << 13);
-            let firsts = (0..plan.columns).into_par_iter().step_by(size);
-            let band = |first| source.band(first..plan.columns.min(first + size), &places);
+            let columns = plan.columns_of(first).start..plan.columns_of(last).end;
+            let size = (columns.len() / (8 * rayon::current_num_threads())).clamp(256, 1 << 13);
+            let firsts = columns.clone().into_par_iter().step_by(size);
+            let band = |first| source.band(first..columns.end.min(first + size), &places);
             source.bands = firsts.map(band).collect();
         }
         source
     }
 
-    /// Each ideal's slice, as `column`, and its row there. Ideals in no wave get one more slice.
+    /// Each ideal's slice, as `column`, and its row there. Other ideals get one more slice.
     fn places(&self) -> Vec<Entry> {
-        let nowhere = self.first_slices[self.plan.waves.len()] as u32;
-        let mut places = vec![Entry::at(nowhere, 0); self.b.size()];
-        for (wave, first) in self.plan.waves.iter().zip(&self.first_slices) {
+        let mut places = vec![Entry::at(self.slices as u32, 0); self.b.size()];
+        for (wave, first) in self.plan.waves[self.waves.clone()].iter().zip(&self.first_slices) {
             for slice in 0..wave.slices {
                 for (row, ideal) in (0..).zip(wave.rows_of(self.plan.shape(), slice)) {
                     places[ideal] = Entry::at((first + slice) as u32, row);
@@ -93,7 +101,10 @@ impl<'a> Source<'a> {
                 let places = self.b.column(column).map(|ideal| places[ideal as usize]);
                 found.extend(places.map(|place| Entry { row: offset << 16 | place.row, ..place }));
             }
-            let slices = self.first_slices[self.plan.waves.len()] + 1;
+            if self.plan.is_frugal {
+                found.retain(|place| (place.column as usize) < self.slices);
+            }
+            let slices = self.slices + 1;
             let mut entries = vec![0; found.len()];
             let slice = |place: Entry| place.column as usize;
             let starts = counting_sort(found, &mut entries, slices, slice, |place| place.row);
@@ -131,8 +142,9 @@ impl<'a> Source<'a> {
 
     fn of_ideals(&self, index: usize, block: usize, entries: &mut Vec<Entry>) {
         let wave = &self.plan.waves[index];
-        let (slice, split) = (self.first_slices[index] + block % wave.slices, block / wave.slices);
-        let [first, end] = [split, split + 1].map(|split| self.plan.columns * split / wave.splits);
+        let slice = self.first_slices[index - self.waves.start] + block % wave.slices;
+        let Range { start: first, end } =
+            fraction(&self.plan.columns_of(wave), block / wave.slices, wave.splits);
         for band in self.bands.iter().filter(|b| b.columns.start < end && first < b.columns.end) {
             let all = &band.entries[band.starts[slice]..band.starts[slice + 1]];
             let column = |packed: u32| band.columns.start + (packed >> 16) as usize;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Instant;
 
 use gpu_kernels::FLOAT_WIDTH;
-use gpu_kernels::block::{Merge, Shape};
+use gpu_kernels::block::Shape;
 use rayon::prelude::*;
 
 use super::entry::{Entry, Scratch, sort_by_column};
@@ -12,7 +12,7 @@ use super::guess::shared_sizes;
 use super::pack::{Chunks, pack};
 use super::plan::{Part, Plan, WavePlan};
 use super::tune::Search;
-use super::{Tuning, Wave};
+use super::{Launch, Tuning, Wave, pack_all};
 use crate::Result;
 use crate::backend::Direction;
 use crate::gpu::formats::{Product, Rows};
@@ -27,7 +27,6 @@ const SEARCH_BUILDS: u32 = 8;
 const TUNED_ENTRIES: usize = 1 << 20;
 
 pub struct SlicedFloat<'c> {
-    card: &'c Card,
     plan: Plan,
     waves: Vec<Wave<'c>>,
     /// The matrix's row for each row of the layout, or empty if they are the same.
@@ -118,7 +117,7 @@ impl<'c> SlicedFloat<'c> {
         let plan = Plan::new(card.info(), &ranking.weights, ranking.like(), FLOAT_WIDTH, tuning);
         let (order, scratch) = (ranking.order(&plan), Scratch::default());
         let row = |place: usize| matrix.row(order.get(place).map_or(place, |&row| row as usize));
-        let waves = Wave::upload_all(card, &plan, |index, count, blocks| {
+        let pack_wave = |index: usize, count: usize, blocks: &mut Vec<Chunks>| {
             let wave = &plan.waves[index];
             let cuts = column_cuts(wave, wave.rows.clone().map(|place| row(place).columns));
             blocks.resize_with(count, Chunks::default);
@@ -135,8 +134,11 @@ impl<'c> SlicedFloat<'c> {
                     pack(entries, spare, wave, &plan, chunks);
                 });
             });
-        })?;
-        Ok(Self { card, order: card.upload(&order)?, plan, waves })
+        };
+        let upload =
+            |index: usize, blocks: &[Chunks]| Wave::upload(card, plan.waves[index].clone(), blocks);
+        let waves = pack_all(&plan, 0..plan.waves.len(), pack_wave, upload)?;
+        Ok(Self { order: card.upload(&order)?, plan, waves })
     }
 }
 
@@ -159,9 +161,7 @@ impl Product for SlicedFloat<'_> {
         if self.order.words() > 0 {
             y.zero(0..y.words())?;
         }
-        let order = self.order.span();
-        self.waves
-            .iter()
-            .try_for_each(|w| w.launch(self.card, &self.plan, x, y, order, Merge::Store))
+        let launch = Launch { order: self.order.span(), ..Launch::new(&self.plan, x, y) };
+        self.waves.iter().try_for_each(|wave| wave.launch(launch))
     }
 }

@@ -63,6 +63,9 @@ pub struct WavePlan {
     pub slices: usize,
     pub splits: usize,
     pub slice_rows: usize,
+    /// A wave of ideals that is too large comes as `cuts` waves with equal ranges of the columns.
+    pub cuts: usize,
+    pub cut: usize,
 }
 
 impl WavePlan {
@@ -70,7 +73,15 @@ impl WavePlan {
         let run = if slices > 1 { sliced::dealt_rows(shape) as usize } else { 1 };
         let runs = rows.len().div_ceil(run);
         let slices = slices.min(runs);
-        Self { part, rows, slices, splits, slice_rows: runs.div_ceil(slices) * run }
+        Self {
+            part,
+            rows,
+            slices,
+            splits,
+            slice_rows: runs.div_ceil(slices) * run,
+            cuts: 1,
+            cut: 0,
+        }
     }
 
     pub fn blocks(&self) -> usize {
@@ -85,6 +96,25 @@ impl WavePlan {
     }
 }
 
+/// What a layout is for, beside its direction and width.
+#[derive(Clone)]
+pub struct Scope {
+    /// The relations to lay out.
+    pub columns: Range<usize>,
+    /// Whether the waves must be small: to be streamed, or built in little memory.
+    pub frugal: bool,
+}
+
+impl Scope {
+    pub fn whole(size: usize) -> Self {
+        Self { columns: 0..size, frugal: false }
+    }
+}
+
+/// A frugal plan has at least this many waves, and none with more entries than this.
+const FRUGAL_WAVES: usize = 16;
+const FRUGAL_ENTRIES: usize = 1 << 26;
+
 /// The whole layout, before any entry is placed.
 pub struct Plan {
     pub direction: Direction,
@@ -92,8 +122,9 @@ pub struct Plan {
     pub tuning: Tuning,
     /// The heaviest ideals, which the waves leave out.
     pub dense_rows: usize,
-    /// The relations that are laid out: all, but for a sample.
-    pub columns: usize,
+    /// The relations that are laid out.
+    pub columns: Range<usize>,
+    pub is_frugal: bool,
     pub waves: Vec<WavePlan>,
 }
 
@@ -108,35 +139,46 @@ impl Plan {
         width: usize,
         tuning: &Tuning,
     ) -> Self {
+        Self::scoped(card, weights, direction, width, tuning, &Scope::whole(weights.len()))
+    }
+
+    /// Like [`Self::new`], for some of the relations.
+    pub fn scoped(
+        card: &CardInfo,
+        weights: &[u32],
+        direction: Direction,
+        width: usize,
+        tuning: &Tuning,
+        scope: &Scope,
+    ) -> Self {
         let (size, dense_rows) = (weights.len(), tuning.dense.min(weights.len()));
-        let cutter =
-            Cutter { shape: Shape::of(width), blocks: card.multiprocessors, tuning, weights };
+        let (shape, Scope { columns, frugal }) = (Shape::of(width), scope.clone());
+        let share = columns.len() as f64 / size.max(1) as f64;
+        let cutter = Cutter { shape, blocks: card.multiprocessors, tuning, weights, share };
+        let all = if frugal { cutter.entries(dense_rows..size) } else { 0 };
+        let most = all.div_ceil(FRUGAL_WAVES).clamp(1, FRUGAL_ENTRIES);
         let waves = match direction {
-            Direction::ToRelations => cutter.full_waves(0..size),
+            Direction::ToRelations => cutter.full_waves(columns.clone(), all.div_ceil(most)),
             Direction::ToIdeals => {
                 let medium = (dense_rows + tuning.small).min(size);
                 let large = (medium + tuning.medium).min(size);
                 let mut waves = cutter.single_slices(Part::Small, dense_rows..medium);
                 waves.extend(cutter.single_slices(Part::Medium, medium..large));
                 waves.extend(cutter.growing_waves(large..size));
-                waves
+                let cut = |wave: WavePlan| {
+                    let entries = if frugal { cutter.entries(wave.rows.clone()) } else { 0 };
+                    let cuts = entries.div_ceil(most).max(1);
+                    (0..cuts).map(move |cut| WavePlan { cut, cuts, ..wave.clone() })
+                };
+                waves.into_iter().flat_map(cut).collect()
             }
         };
-        Self { direction, width, tuning: *tuning, dense_rows, columns: size, waves }
+        Self { direction, width, tuning: *tuning, dense_rows, columns, is_frugal: frugal, waves }
     }
 
-    /// The entries of each wave. For the product to relations these are the expected numbers.
-    pub fn wave_entries(&self, b: &Square) -> Vec<u64> {
-        let sum = |rows: Range<usize>| b.weights()[rows].iter().map(|&w| u64::from(w)).sum::<u64>();
-        match self.direction {
-            Direction::ToIdeals => self.waves.iter().map(|wave| sum(wave.rows.clone())).collect(),
-            Direction::ToRelations => {
-                vec![
-                    sum(self.dense_rows..b.size()) / self.waves.len().max(1) as u64;
-                    self.waves.len()
-                ]
-            }
-        }
+    /// The relations that a wave of ideals covers.
+    pub fn columns_of(&self, wave: &WavePlan) -> Range<usize> {
+        fraction(&self.columns, wave.cut, wave.cuts)
     }
 
     /// The ideals in order, a slice to a wave, in slices that are quick to transpose.
@@ -149,7 +191,15 @@ impl Plan {
             first = end;
         }
         let (direction, tuning) = (Direction::ToIdeals, Tuning::default());
-        Self { direction, width: 64, tuning, dense_rows: 0, columns: b.size(), waves }
+        Self {
+            direction,
+            width: 64,
+            tuning,
+            dense_rows: 0,
+            columns: 0..b.size(),
+            is_frugal: false,
+            waves,
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -163,19 +213,32 @@ struct Cutter<'a> {
     blocks: usize,
     tuning: &'a Tuning,
     weights: &'a [u32],
+    /// The fraction of the relations that is laid out.
+    share: f64,
+}
+
+/// One of `count` nearly equal parts of a range.
+pub fn fraction(all: &Range<usize>, index: usize, count: usize) -> Range<usize> {
+    let cut = |index: usize| all.start + all.len() * index / count;
+    cut(index)..cut(index + 1)
 }
 
 /// Cuts `rows` into the fewest nearly equal ranges of at most `most`.
 fn evenly(rows: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
     let count = rows.len().div_ceil(most);
-    let cut = move |index: usize| rows.start + rows.len() * index / count;
-    (0..count).map(move |index| cut(index)..cut(index + 1))
+    (0..count).map(move |index| fraction(&rows, index, count))
 }
 
 impl Cutter<'_> {
-    /// Waves with a slice for each block.
-    fn full_waves(&self, rows: Range<usize>) -> Vec<WavePlan> {
+    /// The expected entries of some ideals.
+    fn entries(&self, rows: Range<usize>) -> usize {
+        (self.weights[rows].iter().map(|&w| w as usize).sum::<usize>() as f64 * self.share) as usize
+    }
+
+    /// At least `fewest` waves, with a slice for each block.
+    fn full_waves(&self, rows: Range<usize>, fewest: usize) -> Vec<WavePlan> {
         let most = self.blocks * Part::Large.capacity(self.shape, self.tuning);
+        let most = most.min(rows.len().div_ceil(fewest.max(1))).max(1);
         let wave = |rows| WavePlan::new(Part::Large, self.shape, rows, self.blocks, 1);
         evenly(rows, most).map(wave).collect()
     }
@@ -187,7 +250,7 @@ impl Cutter<'_> {
 
     /// A wave of ideals whose slices are each shared by as many blocks as have enough to do.
     fn split_wave(&self, part: Part, rows: Range<usize>, slices: usize) -> WavePlan {
-        let entries: usize = self.weights[rows.clone()].iter().map(|&w| w as usize).sum();
+        let entries = self.entries(rows.clone());
         let splits = (self.blocks / slices).min(entries / rows.len()).max(1);
         WavePlan::new(part, self.shape, rows, slices, splits)
     }
@@ -205,7 +268,7 @@ impl Cutter<'_> {
             waves.push(self.split_wave(Part::Large, rows.start..end, slices));
             (rows.start, done) = (end, done + slices);
         }
-        waves.extend(self.full_waves(rows));
+        waves.extend(self.full_waves(rows, 1));
         waves
     }
 }

@@ -1,6 +1,6 @@
 //! The real kernels on real layouts, against the naive product.
 
-use super::{Hybrid, Overrides, tune};
+use super::{Hybrid, Overrides, Scope, tune};
 use crate::backend::WIDTHS;
 use crate::cpu::conformance::{self, DIRECTIONS, uneven_matrix};
 use crate::cpu::naive;
@@ -14,10 +14,11 @@ use crate::square::Square;
 /// Checks both products at every width, under the default tuning with these overrides.
 fn check(card: &Card, matrix: &Matrix, overrides: &str) {
     let b = Square::padded(matrix, 7);
+    let whole = &Scope::whole(b.size());
     for (direction, width) in DIRECTIONS.into_iter().flat_map(|d| WIDTHS.map(|w| (d, w))) {
-        let tuning = tune(card, &b, direction, width, 0).unwrap();
+        let tuning = tune(card, &b, direction, width, whole, 0).unwrap();
         let tuning = overrides.parse::<Overrides>().unwrap().apply(tuning).within(card.info());
-        let hybrid = Hybrid::build(card, &b, direction, width, &tuning).unwrap();
+        let hybrid = Hybrid::build(card, &b, direction, width, &tuning, whole).unwrap();
         let v = Random::new(1).words(b.size() * width / 64);
         let (x, y) = (card.upload(&v).unwrap(), card.upload(&v).unwrap());
         hybrid.multiply(&x, &y).unwrap();

@@ -6,9 +6,10 @@ use gpu_kernels::block::Shape;
 use gpu_kernels::dense;
 
 use super::guess::{first_guess, shared_sizes};
-use super::{Part, Sampler, Tuning, remembered};
+use super::{Part, Sampler, Scope, Tuning, remembered};
 use crate::Result;
 use crate::backend::Direction;
+use crate::gpu::estimate::if_it_fits;
 use crate::gpu::{Card, CardInfo};
 use crate::square::Square;
 
@@ -26,6 +27,7 @@ pub fn tune(
     b: &Square,
     direction: Direction,
     width: usize,
+    scope: &Scope,
     products: usize,
 ) -> Result<Tuning> {
     let allowed = |tuning| card.allowed(tuning);
@@ -37,9 +39,18 @@ pub fn tune(
     if products < FEWEST_PRODUCTS || card.overrides.fixes_all() {
         return Ok(guess);
     }
-    let (start, sampler) = (Instant::now(), Sampler::new(card, b, direction, width)?);
-    let time = |tuning: &Tuning| Ok(sampler.predict(tuning)?.seconds_per_product);
+    let start = Instant::now();
+    let Some(sampler) = if_it_fits(Sampler::new(card, b, direction, width, scope))? else {
+        return Ok(guess);
+    };
+    let time = |tuning: &Tuning| {
+        let prediction = if_it_fits(sampler.predict(tuning))?;
+        Ok(prediction.map_or(f64::INFINITY, |prediction| prediction.seconds_per_product))
+    };
     let seconds = time(&guess)?;
+    if seconds.is_infinite() {
+        return Ok(guess);
+    }
     // Stopping two samples early leaves room for a slow one, and for the one that is under way.
     let budget = Duration::from_secs_f64(BUDGET * seconds * products as f64);
     let deadline = start + budget.saturating_sub(2 * start.elapsed());
@@ -181,17 +192,18 @@ mod tests {
         let (dir, matrix) = (tempfile::tempdir().unwrap(), uneven_matrix(300, 290, 9));
         let (mut card, b) = (emulated(48, 2), Square::padded(&matrix, 1));
         card.tuning_dir = Some(dir.path().join("new"));
+        let whole = &Scope::whole(b.size());
         for direction in DIRECTIONS {
-            let guess = tune(&card, &b, direction, 128, 0).unwrap();
+            let guess = tune(&card, &b, direction, 128, whole, 0).unwrap();
             let file = remembered::file(&card, &b, direction, 128, &guess).unwrap();
-            let best = tune(&card, &b, direction, 128, 1 << 40).unwrap();
+            let best = tune(&card, &b, direction, 128, whole, 1 << 40).unwrap();
             assert_eq!(remembered::read(&file).unwrap().apply(Tuning::default()), best);
 
             remembered::write(&file, &Tuning { streams: 9, ..best });
-            assert_eq!(tune(&card, &b, direction, 128, 0).unwrap().streams, 9);
-            assert_ne!(tune(&card, &b, direction, 64, 0).unwrap().streams, 9);
+            assert_eq!(tune(&card, &b, direction, 128, whole, 0).unwrap().streams, 9);
+            assert_ne!(tune(&card, &b, direction, 64, whole, 0).unwrap().streams, 9);
             std::fs::write(&file, "streams=9,thr").unwrap();
-            assert_eq!(tune(&card, &b, direction, 128, 0).unwrap(), guess);
+            assert_eq!(tune(&card, &b, direction, 128, whole, 0).unwrap(), guess);
         }
     }
 }

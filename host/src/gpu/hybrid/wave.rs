@@ -1,5 +1,7 @@
 //! One launch of a sliced-COO kernel.
 
+use std::ops::Range;
+
 use gpu_kernels::block::Merge;
 use gpu_kernels::device::Span;
 use gpu_kernels::sliced;
@@ -22,26 +24,26 @@ pub struct Wave<'c> {
     bases: Buffer<'c>,
 }
 
-impl<'c> Wave<'c> {
-    /// Uploads every wave of a layout, each while `pack(wave, blocks, into)` works on the next.
-    pub fn upload_all(
-        card: &'c Card,
-        layout: &Plan,
-        pack: impl Fn(usize, usize, &mut Vec<Chunks>) + Sync,
-    ) -> Result<Vec<Self>> {
-        let (mut waves, mut ready, mut packing) = (Vec::new(), Vec::new(), Vec::new());
-        for index in 0..=layout.waves.len() {
-            let upload = |index: usize| Self::upload(card, layout.waves[index].clone(), &ready);
-            let (uploaded, _) = rayon::join(
-                || index.checked_sub(1).map(upload),
-                || layout.waves.get(index).map(|wave| pack(index, wave.blocks(), &mut packing)),
-            );
-            waves.extend(uploaded.transpose()?);
-            std::mem::swap(&mut ready, &mut packing);
-        }
-        Ok(waves)
+/// Calls `place` on some waves of a layout, each while `pack(wave, blocks, into)` works on the next.
+pub fn pack_all<T: Send>(
+    layout: &Plan,
+    waves: Range<usize>,
+    pack: impl Fn(usize, usize, &mut Vec<Chunks>) + Sync,
+    mut place: impl FnMut(usize, &[Chunks]) -> Result<T> + Send,
+) -> Result<Vec<T>> {
+    let (mut placed, mut ready, mut packing) = (Vec::new(), Vec::new(), Vec::new());
+    for index in waves.start..=waves.end {
+        let (last, _) = rayon::join(
+            || (index > waves.start).then(|| place(index - 1, &ready)),
+            || (index < waves.end).then(|| pack(index, layout.waves[index].blocks(), &mut packing)),
+        );
+        placed.extend(last.transpose()?);
+        std::mem::swap(&mut ready, &mut packing);
     }
+    Ok(placed)
+}
 
+impl<'c> Wave<'c> {
     /// Uploads the chunks of each block.
     ///
     /// A wave that is only to be timed may come with fewer blocks than it has. The others get
@@ -75,43 +77,10 @@ impl<'c> Wave<'c> {
         })
     }
 
-    /// Enqueues the wave's rows of the product. `merge` says what is in `y` already.
-    ///
-    /// If there is an `order`, it has the row of `y` for each row of the layout, and `y` is zero.
-    pub fn launch(
-        &self,
-        card: &Card,
-        layout: &Plan,
-        x: &Buffer,
-        y: &Buffer,
-        order: Span,
-        merge: Merge,
-    ) -> Result<()> {
-        let WavePlan { part, ref rows, slices, splits, slice_rows } = self.plan;
-        let (shape, threads) = (layout.shape(), layout.tuning.threads as u32);
-        let words = rows.start * shape.words() as usize..rows.end * shape.words() as usize;
-        let (mut target, order) = (y.span(), order.skip(rows.start).take(rows.len()));
-        if order.words() == 0 {
-            target = target.skip(words.start).take(words.len());
-            if splits > 1 {
-                y.zero(words)?;
-            }
-        }
-        let argument = sliced::Wave {
-            starts: self.starts.span(),
-            entries: self.entries.span(),
-            bases: self.bases.span(),
-            x: x.span(),
-            y: target,
-            order,
-            values: self.values.span(),
-            slices: slices as u32,
-            rows: slice_rows as u32,
-            merge: if splits > 1 { Merge::AtomicAdd } else { merge },
-        };
-        let shared_words = part.shared_words(shape, argument.rows + 1, threads) as usize;
-        let grid = Grid { blocks: self.plan.blocks(), threads, shared_words };
-        card.launch(part.kernel(card, layout.width), grid, argument)
+    /// Enqueues the wave's rows of the product.
+    pub fn launch(&self, launch: Launch) -> Result<()> {
+        let spans = [&self.starts, &self.entries, &self.bases, &self.values].map(Buffer::span);
+        launch.run(&self.plan, spans)
     }
 
     /// Leaves every block without chunks, so that a launch costs only its clearing and writing.
@@ -121,5 +90,56 @@ impl<'c> Wave<'c> {
 
     pub fn buffers(&self) -> [&Buffer<'c>; 3] {
         [&self.starts, &self.entries, &self.bases]
+    }
+}
+
+/// What the waves of a product have in common.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub layout: &'a Plan,
+    pub x: &'a Buffer<'a>,
+    pub y: &'a Buffer<'a>,
+    /// Empty, or the row of `y` for each row of the layout. Then `y` is zero.
+    pub order: Span,
+    /// What is in `y` already.
+    pub merge: Merge,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(layout: &'a Plan, x: &'a Buffer, y: &'a Buffer) -> Self {
+        Self { layout, x, y, order: Span::EMPTY, merge: Merge::Store }
+    }
+
+    pub fn run(self, wave: &WavePlan, [starts, entries, bases, values]: [Span; 4]) -> Result<()> {
+        let (Self { layout, x, y, order, merge }, card) = (self, self.y.card);
+        let WavePlan { part, ref rows, slices, splits, slice_rows, cut, .. } = *wave;
+        let (shape, threads) = (layout.shape(), layout.tuning.threads as u32);
+        let words = rows.start * shape.words() as usize..rows.end * shape.words() as usize;
+        let (mut target, order) = (y.span(), order.skip(rows.start).take(rows.len()));
+        if order.words() == 0 {
+            target = target.skip(words.start).take(words.len());
+            if splits > 1 && cut == 0 {
+                y.zero(words)?;
+            }
+        }
+        let argument = sliced::Wave {
+            starts,
+            entries,
+            bases,
+            values,
+            order,
+            x: x.span(),
+            y: target,
+            slices: slices as u32,
+            rows: slice_rows as u32,
+            merge: match (splits, cut) {
+                (1, 0) => merge,
+                (1, _) => Merge::Add,
+                _ => Merge::AtomicAdd,
+            },
+        };
+        let shared_words = part.shared_words(shape, argument.rows + 1, threads) as usize;
+        let grid = Grid { blocks: wave.blocks(), threads, shared_words };
+        card.launch(part.kernel(card, layout.width), grid, argument)
     }
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::backend::WIDTHS;
 use crate::solver::options::{MAX_N, MAX_SOLUTIONS};
 use crate::solver::protected::{Protected, Seal};
 use crate::solver::recipe::{Density, MAX_ATTEMPTS, MIXINGS, Recipe};
@@ -132,7 +131,7 @@ impl Decoder<'_> {
         let job = Job {
             fingerprint: u128::from(self.word()?) | u128::from(self.word()?) << 64,
             seed: self.word()?,
-            m: self.width().filter(|m| WIDTHS.contains(m))?,
+            m: self.width()?,
             n: self.width()?,
         };
         let recipe = Recipe {

@@ -1,43 +1,76 @@
-//! The card, which is opened only when it is needed, or ahead of that in the background.
+//! The cards, which are opened only when they are needed, or ahead of that in the background.
 
 use std::cell::{Cell, OnceCell};
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use crate::gpu::Card;
-use crate::solver::engine::open_card;
-use crate::solver::options::{Device, Options};
+use crate::solver::engine::Engine;
+use crate::solver::{Device, Options};
+use crate::team::{Local, Processor, Team};
 use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Hardware {
-    opening: Cell<Option<JoinHandle<Result<Card>>>>,
-    /// The card, or why there is none.
-    card: OnceCell<std::result::Result<Card, String>>,
+    opening: Cell<Option<JoinHandle<Result<Cards>>>>,
+    /// The cards, or why there are none.
+    cards: OnceCell<std::result::Result<Cards, String>>,
+}
+
+/// A team, and the first worker's card if it has one.
+struct Cards(Box<dyn Team>, Option<Arc<Card>>);
+
+/// Opens a card for one of so many workers on it.
+pub fn open_card(ordinal: u32, sharers: usize, options: &Options) -> Result<Card> {
+    let mut card = Card::open(ordinal)?;
+    card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX).min(card.memory()) / sharers as u64);
+    card.override_tuning(options.tuning.parse()?);
+    Ok(card)
+}
+
+fn open(options: &Options) -> Result<Cards> {
+    let ordinals = options.device.ordinals()?;
+    let first = Arc::new(open_card(ordinals[0], 1, options)?);
+    let processor = |ordinal: &u32| {
+        let sharers = ordinals.iter().filter(|&other| other == ordinal).count();
+        Ok(Processor::Card(match (*ordinal == ordinals[0], sharers) {
+            (true, 1) => first.clone(),
+            _ => Arc::new(open_card(*ordinal, sharers, options)?),
+        }))
+    };
+    let processors = ordinals.iter().map(processor).collect::<Result<_>>()?;
+    Ok(Cards(Box::new(Local::new(processors)), Some(first)))
 }
 
 impl Hardware {
-    #[cfg(test)]
-    pub fn with(card: Card) -> Self {
-        Self { opening: Cell::default(), card: Ok(card).into() }
+    /// With a team that is there already.
+    #[cfg(any(test, feature = "mpi"))]
+    pub fn with(team: Box<dyn Team>, card: Option<Arc<Card>>) -> Self {
+        Self { opening: Cell::default(), cards: Ok(Cards(team, card)).into() }
+    }
+
+    /// Whether the workers are processes of their own, and so the only way to solve.
+    pub fn has_ranks(&self) -> bool {
+        matches!(self.cards.get(), Some(Ok(Cards(team, _))) if team.workers()[0].memory.is_some())
     }
 
     pub fn open_early(&mut self, options: &Options) {
-        if options.device != Device::Cpu && self.card.get().is_none() {
+        if options.device != Device::Cpu && self.cards.get().is_none() {
             let options = options.clone();
-            self.opening
-                .get_mut()
-                .get_or_insert_with(|| thread::spawn(move || open_card(&options)));
+            self.opening.get_mut().get_or_insert_with(|| thread::spawn(move || open(&options)));
         }
     }
 
-    pub fn card(&self, options: &Options) -> Result<&Card> {
+    pub fn engine(&self, options: &Options) -> Result<Engine<'_>> {
         let open = || match self.opening.take() {
             Some(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            None => open_card(options),
+            None => open(options),
         };
-        let card = self.card.get_or_init(|| open().map_err(|error| error.to_string()));
-        card.as_ref().map_err(|text| Error::Device(text.clone()))
+        match self.cards.get_or_init(|| open().map_err(|error| error.to_string())) {
+            Ok(Cards(team, card)) => Ok(Engine { team: &**team, card: card.as_deref() }),
+            Err(text) => Err(Error::Device(text.clone())),
+        }
     }
 }
 

@@ -1,34 +1,63 @@
-//! The planner: the device, `m` and `n` that finish first within the memory.
+//! The planner: the device, the split, `m` and `n` that finish first within the memory.
 
 mod cost;
 mod hardware;
+#[cfg(test)]
+mod large_jobs;
+mod shortage;
+mod staff;
 
 use std::cell::OnceCell;
 
-use bytesize::ByteSize;
-
+use super::device::Device;
 use super::engine::{Engine, Lingen};
-use super::options::{Device, Options};
+use super::options::{MAX_N, Options};
 use super::recipe::Recipe;
 use super::report::Plan;
-use crate::backend::{Direction, WIDTHS};
+use crate::backend::WIDTHS;
 use crate::cpu::Cpu;
 use crate::square::Square;
+use crate::team::{Arrangement, Local, Processor};
 use crate::{Error, Result};
 use cost::Model;
 pub use hardware::Hardware;
+pub use shortage::Shortage;
+use staff::Staff;
 
 /// About how long it takes to open a card.
 const OPENING_SECONDS: f64 = 1.0;
 /// From this many entries on, no CPU finishes before a card that has room for the matrix.
 const CARD_ENTRIES: u64 = 30_000_000;
 /// The values of `n` that are tried, unless more solutions need a larger one.
-const NS: [usize; 11] = [128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096];
+const NS: [usize; 15] =
+    [128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, MAX_N];
+
+/// All that the costs depend on, of `B`.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub size: usize,
+    pub filled_rows: usize,
+    pub entries: u64,
+    /// What it holds beside the matrix as read.
+    pub bytes: u64,
+}
+
+impl Sizes {
+    pub fn of(b: &Square) -> Self {
+        Self {
+            size: b.size(),
+            filled_rows: b.filled_rows(),
+            entries: b.entries(),
+            bytes: b.bytes(),
+        }
+    }
+}
 
 /// What is to be planned.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub b: &'a Square<'a>,
+    pub sizes: Sizes,
     pub m: Option<usize>,
     /// The recipe, if a checkpoint or an earlier attempt has settled it.
     pub recipe: Option<Recipe>,
@@ -47,6 +76,8 @@ pub struct Choice<'a> {
     pub plan: Plan,
     pub recipe: Recipe,
     pub engine: Engine<'a>,
+    /// Who does what in Krylov.
+    pub arrangement: Arrangement,
     /// Where lingen runs, which is the CPU if it does not fit the card.
     pub lingen_on: &'a Lingen<'a>,
     /// The bytes that it may take there.
@@ -62,22 +93,24 @@ pub struct Choice<'a> {
 pub struct Planner<'a> {
     options: &'a Options,
     hardware: &'a Hardware,
-    cpu: Cpu,
+    cpu: Local,
     cpu_lingen: Lingen<'a>,
     card_lingen: OnceCell<Lingen<'a>>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(options: &'a Options, hardware: &'a Hardware) -> Self {
-        let (cpu, cpu_lingen, card_lingen) = (Cpu::new(), Lingen::cpu(), OnceCell::new());
+        let cpu = Local::new(vec![Processor::Cpu(Cpu::new())]);
+        let (cpu_lingen, card_lingen) = (Lingen::cpu(), OnceCell::new());
         Self { options, hardware, cpu, cpu_lingen, card_lingen }
     }
 
     pub fn choose(&self, request: Request) -> Result<Choice<'_>> {
-        let on_cpu = || self.best_on(Engine::Cpu(&self.cpu), &self.cpu_lingen, request);
+        let on_cpu =
+            || self.best_on(Engine { team: &self.cpu, card: None }, &self.cpu_lingen, request);
         let on_card = || {
-            let card = self.hardware.card(self.options)?;
-            if self.card_lingen.get().is_none() {
+            let engine = self.hardware.engine(self.options)?;
+            if let (Some(card), None) = (engine.card, self.card_lingen.get()) {
                 // A card with no room for the measurement leaves lingen to the CPU.
                 let lingen = match Lingen::card(card) {
                     Err(Error::Memory(_)) => Lingen::cpu(),
@@ -85,16 +118,15 @@ impl<'a> Planner<'a> {
                 };
                 self.card_lingen.get_or_init(|| lingen);
             }
-            self.best_on(
-                Engine::Card(card),
-                self.card_lingen.get().unwrap_or(&self.cpu_lingen),
-                request,
-            )
+            self.best_on(engine, self.card_lingen.get().unwrap_or(&self.cpu_lingen), request)
         };
         let (mut choice, reason) = match self.options.device {
+            _ if self.hardware.has_ranks() => (on_card()?, "as launched".into()),
             Device::Cpu => (on_cpu()?, "as asked".into()),
-            Device::Cuda(_) => (on_card()?, "as asked".into()),
-            Device::Auto if request.b.entries() >= CARD_ENTRIES => match on_card() {
+            Device::Cuda(_) | Device::Cards(_) | Device::AllCards => {
+                (on_card()?, "as asked".into())
+            }
+            Device::Auto if request.sizes.entries >= CARD_ENTRIES => match on_card() {
                 Ok(card) => (card, "the matrix is large".into()),
                 Err(error) => (on_cpu()?, format!("no GPU can be used: {error}")),
             },
@@ -109,15 +141,14 @@ impl<'a> Planner<'a> {
         Ok(choice)
     }
 
-    /// The fastest `m` and `n` that fit.
+    /// The fastest split, `m` and `n` that fit.
     fn best_on<'s>(
         &'s self,
         engine: Engine<'s>,
         lingen: &'s Lingen<'s>,
         request: Request,
     ) -> Result<Choice<'s>> {
-        let (backend, wanted) = (engine.backend(), self.options.solutions);
-        let solution = backend.estimate(request.b, Direction::ToIdeals, 64)?;
+        let (staff, wanted) = (&Staff::new(engine.team, request)?, self.options.solutions);
         let recipes: Vec<_> = match (request.recipe, self.options.n) {
             (Some(recipe), _) => vec![recipe],
             (None, Some(n)) => vec![Recipe::first(n, wanted)],
@@ -126,41 +157,39 @@ impl<'a> Planner<'a> {
                 [wanted + 64].into_iter().chain(wide).map(|n| Recipe::first(n, wanted)).collect()
             }
         };
-        let (mut least_on_card, mut least_on_host) = (u64::MAX, u64::MAX);
-        let mut best: Option<Choice> = None;
-        // Measuring a width takes time. So this goes from the widest down, while that gains.
-        for m in WIDTHS.into_iter().rev().filter(|&m| request.m.is_none_or(|asked| asked == m)) {
-            let krylov = backend.estimate(request.b, Direction::ToRelations, m)?;
-            let model = Model { request, m, wanted, engine, krylov, solution };
-            for &recipe in recipes.iter().filter(|r| r.n <= recipes[0].n.max(8 * m)) {
-                let mut choices = vec![model.predict(recipe, lingen, false)?];
-                if choices[0].plan.gpu_bytes > engine.memory() {
-                    choices.push(model.predict(recipe, &self.cpu_lingen, false)?);
-                } else if engine.is_card() {
-                    choices.push(model.predict(recipe, lingen, true)?);
-                }
-                for choice in choices {
-                    let Plan { seconds, gpu_bytes, host_bytes, .. } = choice.plan;
-                    least_on_card = least_on_card.min(gpu_bytes);
-                    if gpu_bytes <= engine.memory() {
-                        least_on_host = least_on_host.min(host_bytes);
-                        let faster = best.as_ref().is_none_or(|best| seconds < best.plan.seconds);
-                        best = (faster && host_bytes <= request.memory).then_some(choice).or(best);
+        let (mut choices, mut shortages) = (Vec::<Choice>::new(), Vec::new());
+        for group in self.options.split.groups(engine.team.workers().len())? {
+            let mut fastest = f64::INFINITY;
+            // Measuring a width takes time. So this goes from the widest down, while that gains.
+            for width in WIDTHS.into_iter().rev() {
+                let m = request.m.map_or_else(|| staff.natural_m(group, width), Ok)?.min(MAX_N);
+                let arrangement = &staff.arrange(group, m)?;
+                let model = Model { request, staff, arrangement, m, wanted, engine };
+                let mut fitting = Vec::new();
+                for &recipe in recipes.iter().filter(|r| r.n <= recipes[0].n.max(8 * m)) {
+                    for outcome in model.ways(recipe, [lingen, &self.cpu_lingen])? {
+                        outcome
+                            .map_or_else(|shortage| shortages.push(shortage), |c| fitting.push(c));
                     }
                 }
-            }
-            if best
-                .as_ref()
-                .is_some_and(|best| best.plan.m > m || m <= 256 && best.is_product_bound())
-            {
-                break;
+                let best = fastest_of(fitting);
+                let seconds = best.as_ref().map_or(f64::INFINITY, |best| best.plan.seconds);
+                let suffices = width <= 256 && best.as_ref().is_some_and(Choice::is_product_bound);
+                choices.extend(best);
+                if seconds > fastest || suffices || request.m.is_some() {
+                    break;
+                }
+                fastest = seconds;
             }
         }
-        best.ok_or_else(|| match least_on_host {
-            u64::MAX => too_little("on the card", least_on_card, engine.memory()),
-            needed => too_little("on the host", needed, request.memory),
-        })
+        let least = shortages.into_iter().min();
+        fastest_of(choices)
+            .ok_or_else(|| least.expect("whatever does not fit lacks something").into())
     }
+}
+
+fn fastest_of(choices: Vec<Choice>) -> Option<Choice> {
+    choices.into_iter().min_by(|a, b| a.plan.seconds.total_cmp(&b.plan.seconds))
 }
 
 impl Choice<'_> {
@@ -180,13 +209,4 @@ fn faster<'a>(cpu: Result<Choice<'a>>, card: Result<Choice<'a>>) -> Result<(Choi
         (Err(error), Ok(card)) => (card, format!("the CPU cannot be used: {error}")),
         (cpu, Err(error)) => (cpu?, format!("no GPU can be used: {error}")),
     })
-}
-
-pub fn too_little(place: &str, needed: u64, limit: u64) -> Error {
-    // The amount depends a little on timings. It is rounded up, so that it will be enough.
-    let needed = needed + needed / 32;
-    let step = 10u64.pow(needed.max(1).ilog10() / 3 * 3).div_ceil(10);
-    let [needed, limit] =
-        [needed.next_multiple_of(step), limit].map(|b| ByteSize(b).display().si());
-    Error::Memory(format!("the solve needs {needed} of memory {place}, but may use only {limit}"))
 }
