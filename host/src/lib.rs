@@ -3,6 +3,9 @@
 mod algebra;
 mod backend;
 pub mod bench;
+#[cfg(feature = "mpi")]
+#[doc(hidden)]
+pub mod cluster;
 mod cpu;
 mod error;
 pub mod gpu;

@@ -2,7 +2,7 @@
 //! device or the number of threads. Checkpoints rely on these values, so they must never change.
 
 /// The SplitMix64 sequence (Steele, Lea and Flood 2014), addressed by index.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Random(u64);
 
 impl Random {

@@ -40,9 +40,41 @@ fn a_card_and_the_cpu_give_the_same_bytes() {
 }
 
 #[test]
+fn streaming_and_every_split_give_the_bytes_of_one_card() {
+    if !has_card() {
+        return;
+    }
+    let dir = Dir::new();
+    dir.run("gen --rows 200000 --weight 200 --uneven --dense 32 -o a.bin").exits(0);
+    let line = |options: &str| format!("solve a.bin --json -m 256 -n 512 --device {options}");
+    dir.run(&line("cuda -o whole")).exits(0);
+    let agrees = |run: crate::common::Run, key: &str, least: u64| {
+        let summary = run.exits(0).json();
+        assert!(dir.read("a.W") == dir.read("whole") && summary["rollbacks"] == 0, "{summary}");
+        assert!(summary["plan"][key].as_u64() >= Some(least), "{summary}");
+        std::fs::remove_file(dir.path("a.W")).unwrap();
+    };
+    agrees(dir.run(&line("cuda --gpu-memory 150MB")), "streamed_bytes", 1);
+    for (split, key) in [("rows", "row_shares"), ("sequences", "sequences")] {
+        agrees(dir.run(&line(&format!("cuda:0,0 --split {split}"))), key, 2);
+        #[cfg(feature = "mpi")]
+        agrees(
+            crate::common::Run::of(&mut crate::mpi::mpirun(
+                &dir,
+                2,
+                &line(&format!("cuda --split {split}")),
+            )),
+            key,
+            2,
+        );
+    }
+}
+
+#[test]
 fn flips_on_a_card_change_no_answer() {
     if has_card() {
-        survives_flips("cuda", 40);
+        survives_flips("cuda", 20);
+        survives_flips("cuda:0,0 --split rows", 20);
     }
 }
 

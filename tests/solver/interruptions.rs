@@ -15,7 +15,7 @@ const OFTEN: &str = "solve a.bin --json --device cpu -m 64 -n 128 --checkpoint-e
 pub struct Running(Child, BufReader<ChildStderr>);
 
 impl Running {
-    fn start(mut command: Command) -> Self {
+    pub fn start(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let stderr = BufReader::new(child.stderr.take().unwrap());
         Self(child, stderr)
@@ -28,7 +28,7 @@ impl Running {
         Self::start(command).until("paused")
     }
 
-    fn until(mut self, text: &str) -> Self {
+    pub fn until(mut self, text: &str) -> Self {
         let mut said = String::new();
         while !said.contains(text) {
             assert!(self.1.read_line(&mut said).unwrap() > 0, "no {text:?} in {said}");
@@ -36,8 +36,14 @@ impl Running {
         self
     }
 
-    pub fn signal(mut self, name: &str) -> Run {
-        let kill = format!("kill -{name} {}", self.0.id());
+    pub fn signal(self, name: &str) -> Run {
+        let id = self.0.id();
+        self.signal_to(name, &id.to_string())
+    }
+
+    /// Signals the processes with these `ids`, and waits for this one.
+    pub fn signal_to(mut self, name: &str, ids: &str) -> Run {
+        let kill = format!("kill -{name} {ids}");
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         let mut stderr = String::new();
         self.1.read_to_string(&mut stderr).unwrap();

@@ -9,6 +9,7 @@ mod card;
 mod corruption;
 mod interruptions;
 mod matrices;
+mod mpi;
 mod planning;
 mod planted;
 mod watching;

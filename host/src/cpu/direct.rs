@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::block::Block;
 use crate::backend::Direction;
 use crate::matrix::Matrix;
+use crate::matrix::remote::Query;
 use crate::square::Square;
 
 /// Each thread has its own sums for this many ideals. Files list the heavy ones first.
@@ -28,7 +29,7 @@ pub fn product(b: &Square, direction: Direction, v: &[u32]) -> Vec<u32> {
     match direction {
         Direction::ToIdeals => {
             let by_relation = put(v, b.relations(), b.matrix().relations());
-            put(&to_ideals(b.matrix(), &by_relation, PRIVATE), b.rows(), v.len())
+            put(&to_ideals(b.matrix(), &by_relation), b.rows(), v.len())
         }
         Direction::ToRelations => {
             let (mut by_ideal, mut product) = (table(b.rows().len()), vec![0; v.len()]);
@@ -62,12 +63,24 @@ fn table(elements: usize) -> Block {
     Block::zeroed_or_abort(elements.div_ceil(2))
 }
 
-fn to_relations(matrix: &Matrix, v: &[u32]) -> Vec<u32> {
+/// For each relation, the sum of its ideals' elements.
+pub fn to_relations(matrix: &Matrix, v: &[u32]) -> Vec<u32> {
+    if let Some(remote) = matrix.remote() {
+        return remote.ask_u32(Query::ToRelations, v);
+    }
     let sum = |relation| matrix.relation(relation).iter().fold(0, |sum, &i| sum ^ v[i as usize]);
     (0..matrix.relations()).into_par_iter().map(sum).collect()
 }
 
-pub(super) fn to_ideals(matrix: &Matrix, v: &[u32], private: usize) -> Vec<u32> {
+/// For each ideal, the sum of its relations' elements.
+pub fn to_ideals(matrix: &Matrix, v: &[u32]) -> Vec<u32> {
+    match matrix.remote() {
+        Some(remote) => remote.ask_u32(Query::ToIdeals, v),
+        None => scatter(matrix, v, PRIVATE),
+    }
+}
+
+pub(super) fn scatter(matrix: &Matrix, v: &[u32], private: usize) -> Vec<u32> {
     const SUMS_PER_TASK: usize = 1 << 14;
     let mut product = vec![0; matrix.ideal_bound()];
     let private = private.min(product.len());

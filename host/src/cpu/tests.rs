@@ -69,7 +69,7 @@ fn direct_products_match_the_naive_ones() {
         for direction in DIRECTIONS {
             assert!(direct::product(&b, direction, &low(&v)) == expected(direction));
         }
-        let with_private = |ideals| direct::to_ideals(&matrix, &low(&v), ideals);
+        let with_private = |ideals| direct::scatter(&matrix, &low(&v), ideals);
         assert!(with_private(10) == with_private(size), "the shared sums differ");
     }
 }

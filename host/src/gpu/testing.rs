@@ -17,6 +17,7 @@ pub fn emulated(shared_kb: usize, multiprocessors: usize) -> Card {
         shared_bytes: shared_kb << 10,
         l2_bytes: 64 << 10,
         memory_bytes,
+        address: [0; 3],
     };
     Card::new(Box::new(Emulated { memory_bytes, sm_80: shared_kb >= 99 }), info).unwrap()
 }

@@ -3,12 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::format::without_compression;
 use super::rank::rank;
 use super::{Format, KernelFormat, Matrix};
-use crate::random::Random;
 
 /// The most vectors in a kernel file.
 pub(super) const MAX_VECTORS: usize = 1 << 16;
@@ -95,18 +92,5 @@ impl fmt::Debug for Dependencies {
             .field("relations", &self.relations())
             .field("words_per_relation", &self.words_per_relation)
             .finish_non_exhaustive()
-    }
-}
-
-impl Matrix {
-    /// Each relation after a hash that is equal for equal relations and zero for an empty one.
-    pub(super) fn sorted_tags(&self) -> Vec<(u64, u32)> {
-        let random = Random::new(0);
-        let tag =
-            |r| self.relation(r).iter().fold(0, |tag, &ideal| tag ^ random.word(ideal.into()));
-        let mut tags: Vec<_> =
-            (0..self.relations()).into_par_iter().map(|r| (tag(r), r as u32)).collect();
-        tags.par_sort_unstable();
-        tags
     }
 }

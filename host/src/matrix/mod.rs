@@ -11,6 +11,10 @@ pub(crate) mod memory;
 mod product;
 mod rank;
 pub(crate) mod read;
+#[cfg_attr(not(feature = "mpi"), allow(dead_code, reason = "only a cluster has shares"))]
+pub(crate) mod remote;
+#[cfg(feature = "mpi")]
+pub(crate) mod share;
 mod sparse;
 mod survey;
 #[cfg(test)]

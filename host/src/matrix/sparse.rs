@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::Format;
+use super::remote::{Query, Remote};
 
 /// The most relations in a matrix, so that a relation's number fits in 32 bits.
 pub(super) const MAX_RELATIONS: usize = u32::MAX as usize;
@@ -17,12 +19,14 @@ pub(super) const MAX_RELATIONS: usize = u32::MAX as usize;
 #[derive(Clone)]
 pub struct Matrix {
     /// Relation `r` holds `entries[starts[r]..starts[r + 1]]`.
-    starts: Vec<u64>,
-    entries: Vec<u32>,
+    pub(super) starts: Vec<u64>,
+    pub(super) entries: Vec<u32>,
+    /// Who has the entries, if this is only a stand-in without any.
+    pub(super) remote: Option<Arc<dyn Remote>>,
     /// Entries below this are an ideal's true number. Entry `plain + i` stands for `large[i]`.
-    plain: usize,
+    pub(super) plain: usize,
     /// The true numbers that are too large to size a table by, ascending.
-    large: Vec<u32>,
+    pub(super) large: Vec<u32>,
     pub(super) ideals: u64,
     /// How many of the first ideals msieve's format keeps as bits.
     pub(super) dense: usize,
@@ -43,19 +47,34 @@ impl Matrix {
     }
 
     /// Takes over entries that are all below `ideals`, and renumbers the very large ones.
-    pub(crate) fn from_parts(starts: Vec<u64>, mut entries: Vec<u32>, ideals: u64) -> Self {
+    pub(crate) fn from_parts(starts: Vec<u64>, entries: Vec<u32>, ideals: u64) -> Self {
+        Self::from_share(starts, entries, ideals, |large| large)
+    }
+
+    /// The same for some of the entries. `all_large` adds the very large ideals of the others.
+    pub(super) fn from_share(
+        starts: Vec<u64>,
+        mut entries: Vec<u32>,
+        ideals: u64,
+        all_large: impl FnOnce(Vec<u32>) -> Vec<u32>,
+    ) -> Self {
         let plain = ideals.min(2 * starts.len() as u64 + 1024) as usize;
         let mut large = Vec::new();
         if ideals > plain as u64 {
+            let distinct = |mut large: Vec<u32>| {
+                large.par_sort_unstable();
+                large.dedup();
+                large.shrink_to_fit();
+                large
+            };
             large.par_extend(entries.par_iter().filter(|&&ideal| ideal as usize >= plain));
-            large.par_sort_unstable();
-            large.dedup();
-            large.shrink_to_fit();
+            large = distinct(all_large(distinct(large)));
             entries.par_iter_mut().filter(|ideal| **ideal as usize >= plain).for_each(|ideal| {
                 *ideal = (plain + large.partition_point(|other| *other < *ideal)) as u32;
             });
         }
-        Self { starts, entries, plain, large, ideals, dense: 0, format: None, warnings: Vec::new() }
+        let (remote, format, warnings) = Default::default();
+        Self { starts, entries, remote, plain, large, ideals, dense: 0, format, warnings }
     }
 
     /// The number of relations.
@@ -71,7 +90,7 @@ impl Matrix {
 
     /// The number of entries.
     pub fn entries(&self) -> u64 {
-        self.entries.len() as u64
+        self.starts[self.relations()]
     }
 
     /// The format of the file that this was read from.
@@ -86,12 +105,22 @@ impl Matrix {
 
     /// The memory that this takes.
     pub(crate) fn bytes(&self) -> u64 {
-        8 * self.starts.len() as u64 + 4 * (self.entries() + self.large.len() as u64)
+        8 * self.starts.len() as u64 + 4 * (self.entries.len() + self.large.len()) as u64
     }
 
     /// A bound on the numbers in [`Self::relation`], small enough to size a table by.
     pub(crate) fn ideal_bound(&self) -> usize {
         self.plain + self.large.len()
+    }
+
+    /// Who has the entries, if they are not here.
+    pub(crate) fn remote(&self) -> Option<&dyn Remote> {
+        self.remote.as_deref()
+    }
+
+    /// The number of entries in one relation.
+    pub(crate) fn weight(&self, relation: usize) -> usize {
+        (self.starts[relation + 1] - self.starts[relation]) as usize
     }
 
     /// The ideals of one relation, each below [`Self::ideal_bound`].
@@ -130,18 +159,23 @@ impl Matrix {
     /// A hash of the relations, whatever the file's name or compression and the number of threads.
     /// Checkpoints store it, so it must never change.
     pub(crate) fn fingerprint(&self) -> u128 {
-        fn hash(words: &[u32]) -> [u8; 16] {
-            xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(words)).to_le_bytes()
+        let ([low, high], large) = (self.hash_entries(), bytemuck::cast_slice(&self.large));
+        (u128::from(high) << 64 | u128::from(low))
+            ^ xxh3_128_with_seed(large, self.relations() as u64)
+    }
+
+    /// The sum of a hash of each relation that is not empty, with its number.
+    pub(crate) fn hash_entries(&self) -> [u64; 2] {
+        if let Some(remote) = self.remote() {
+            return remote.ask(Query::Hash, Vec::new()).try_into().expect("two words");
         }
-        let weights = self.starts.par_windows(2).map(|pair| (pair[1] - pair[0]) as u32);
-        let weights: Vec<u32> = weights.collect();
-        let mut whole = Xxh3::new();
-        for words in [&weights, &self.entries, &self.large] {
-            let pieces: Vec<_> = words.par_chunks(1 << 18).map(hash).collect();
-            whole.update(&(words.len() as u64).to_le_bytes());
-            whole.update(pieces.as_flattened());
-        }
-        whole.digest128()
+        let hash = |relation: usize| {
+            let content = xxh3_128(bytemuck::cast_slice(self.relation(relation)));
+            xxh3_128_with_seed(&content.to_le_bytes(), relation as u64)
+        };
+        let filled = (0..self.relations()).into_par_iter().filter(|&r| self.weight(r) > 0);
+        let sum = filled.map(hash).reduce(|| 0, |a, b| a ^ b);
+        [sum as u64, (sum >> 64) as u64]
     }
 }
 

@@ -35,6 +35,8 @@ use std::time::Instant;
 pub use checkpoint::fuzz_checkpoint;
 pub use device::{Device, Split};
 pub use options::Options;
+#[cfg(feature = "mpi")]
+pub use plan::open_card;
 pub use report::{Cost, Event, Plan, Progress, Step, Steps, Summary};
 
 use crate::matrix::{Dependencies, Matrix, verify};
@@ -87,6 +89,16 @@ impl Solver {
         options.validate()?;
         let directory = options.workdir.as_deref().map(Directory::lock).transpose()?.map(Arc::new);
         Ok(Self { options: options.clone(), hardware: Hardware::default(), directory, started })
+    }
+
+    /// Like [`Self::new`], on a team that is there already. Lingen may use the card.
+    #[cfg(any(test, feature = "mpi"))]
+    pub(crate) fn on(
+        options: &Options,
+        team: Box<dyn crate::team::Team>,
+        card: Option<Arc<crate::gpu::Card>>,
+    ) -> Result<Self> {
+        Ok(Self { hardware: Hardware::with(team, card), ..Self::new(options)? })
     }
 
     /// Starts to open the GPU in the background, if the options allow one. That takes up to a few

@@ -13,12 +13,12 @@ fn on_emulator(matrix: &Matrix, options: &Options) -> Result<Solution> {
     let card = |_| {
         let mut card = emulated(48, 2);
         card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX));
+        card.override_tuning(options.tuning.parse().unwrap());
         Arc::new(card)
     };
     let cards: Vec<_> = options.device.ordinals()?.into_iter().map(card).collect();
     let team = Local::new(cards.iter().cloned().map(Processor::Card).collect());
-    let hardware = Hardware::with(Box::new(team), Some(cards[0].clone()));
-    Solver { hardware, ..Solver::new(options)? }.solve(matrix, |_| {})
+    Solver::on(options, Box::new(team), Some(cards[0].clone()))?.solve(matrix, |_| {})
 }
 
 #[test]
@@ -59,7 +59,8 @@ fn every_split_gives_the_bytes_of_one_device_despite_a_flip() {
 fn a_card_that_is_smaller_than_the_matrix_streams_it() {
     let matrix = generate(&Recipe::new(1200, 400)).unwrap();
     let on_cpu = solve(&matrix, &options(Device::Cpu)).unwrap();
-    let options = Options { gpu_memory: Some(900_000), ..options(Device::Cuda(0)) };
+    let options =
+        Options { gpu_memory: Some(900_000), tuning: "dense=0".into(), ..options(Device::Cuda(0)) };
     let Solution { dependencies, summary, .. } = on_emulator(&matrix, &options).unwrap();
     assert_eq!(dependencies, on_cpu.dependencies);
     assert!(summary.plan.streamed_bytes > 0 && summary.peak_gpu_bytes <= 900_000, "{summary:?}");

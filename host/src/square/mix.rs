@@ -10,7 +10,7 @@ use crate::matrix::Matrix;
 use crate::random::Random;
 
 /// How thoroughly the ideals are mixed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Mixing {
     rows: usize,
 }
@@ -32,6 +32,9 @@ impl Mixing {
 
 /// The mixed matrix of a view, with as many ideals as the view has relations.
 pub fn mixed(view: &Square, mixing: Mixing, random: Random) -> Matrix {
+    if let Some(remote) = view.matrix.remote() {
+        return remote.mixed(view, mixing, random);
+    }
     let size = view.relations.len();
     // A few surplus ideals must still reach nearly every row, since any row may be the spare one
     // that has room for them. They are the lightest, so this costs no more than the mixing.
@@ -61,7 +64,13 @@ pub fn mixed(view: &Square, mixing: Mixing, random: Random) -> Matrix {
         rows
     };
     const BATCH: usize = 1 << 16;
-    Matrix::from_relations((0..kept.len()).step_by(BATCH).flat_map(|start| {
-        (start..kept.len().min(start + BATCH)).into_par_iter().map(mix).collect::<Vec<_>>()
-    }))
+    let (mut starts, mut entries) = (vec![0], Vec::new());
+    for first in (0..kept.len()).step_by(BATCH) {
+        let batch = (first..kept.len().min(first + BATCH)).into_par_iter();
+        for rows in batch.map(mix).collect::<Vec<_>>() {
+            entries.extend(rows);
+            starts.push(entries.len() as u64);
+        }
+    }
+    Matrix::from_parts(starts, entries, size as u64)
 }

@@ -2,6 +2,8 @@
 
 mod mix;
 mod redundant;
+#[cfg(feature = "mpi")]
+mod tables;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,10 +11,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::matrix::Matrix;
+use crate::matrix::remote::Query;
 use crate::random::Random;
 
 pub use mix::Mixing;
 pub use redundant::{Redundant, cancel_pairs, redundant_relations};
+#[cfg(feature = "mpi")]
+pub use {mix::mixed, tables::Tables};
 
 /// `B`, as a view of a [`Matrix`]: a column is a relation and a row is an ideal.
 ///
@@ -23,11 +28,11 @@ pub struct Square<'a> {
     /// The matrix as read, or a copy whose ideals are mixed. Relations keep their numbers.
     matrix: Cow<'a, Matrix>,
     /// The relation in each column.
-    relations: Vec<u32>,
+    relations: Cow<'a, [u32]>,
     /// The row of each ideal.
-    rows: Vec<u32>,
+    rows: Cow<'a, [u32]>,
     /// The entries in each row, descending.
-    weights: Vec<u32>,
+    weights: Cow<'a, [u32]>,
     folded: bool,
     /// The columns whose entries this process holds. The others look empty.
     held: Range<usize>,
@@ -59,7 +64,7 @@ impl<'a> Square<'a> {
             return view;
         }
         let mixed = mix::mixed(&view, mixing, random.fork(1));
-        Self { folded, ..Self::view(Cow::Owned(mixed), view.relations, random) }
+        Self { folded, ..Self::view(Cow::Owned(mixed), view.relations.into_owned(), random) }
     }
 
     fn view(matrix: Cow<'a, Matrix>, mut relations: Vec<u32>, random: Random) -> Self {
@@ -79,7 +84,9 @@ impl<'a> Square<'a> {
         order.par_extend(relations.par_iter().map(|&r| random.word(r.into()) << 32 | u64::from(r)));
         order.par_sort_unstable();
         relations.par_iter_mut().zip(order).for_each(|(relation, key)| *relation = key as u32);
-        Self { held: 0..weights.len(), matrix, relations, rows, weights, folded: false }
+        let held = 0..weights.len();
+        let [relations, rows, weights] = [relations, rows, weights].map(Cow::Owned);
+        Self { matrix, relations, rows, weights, folded: false, held }
     }
 
     /// `N`, the number of rows and of columns.
@@ -173,7 +180,10 @@ impl<'a> Square<'a> {
 ///
 /// Threads would fight over the heavy ideals, so each has a table of its own, as long as the
 /// tables stay within an eighth of the matrix.
-fn count_ideals(matrix: &Matrix, relations: &[u32]) -> Vec<u32> {
+pub fn count_ideals(matrix: &Matrix, relations: &[u32]) -> Vec<u32> {
+    if let Some(remote) = matrix.remote() {
+        return remote.ask_u32(Query::Counts, relations);
+    }
     let ideals = matrix.ideal_bound();
     let affordable = (matrix.entries() / 8 / ideals.max(1) as u64) as usize;
     let tables = affordable.clamp(1, rayon::current_num_threads());

@@ -1,10 +1,11 @@
 //! Empty and repeated relations. They give dependencies that factor nothing, and left in the
 //! matrix they can crowd out all others.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
 use crate::matrix::Matrix;
-use crate::random::Random;
 
 /// A relation that is empty, or equal to an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,31 +17,39 @@ pub struct Redundant {
 
 /// All redundant relations, in ascending order.
 pub fn redundant_relations(matrix: &Matrix) -> Vec<Redundant> {
-    // The sum of a tag for each ideal ignores their order, and lets a pair cancel.
-    let tags = Random::new(0);
-    let hash = |r| matrix.relation(r).iter().fold(0, |sum, &ideal| sum ^ tags.word(ideal.into()));
-    let mut hashes: Vec<(u64, u32)> =
-        (0..matrix.relations()).into_par_iter().map(|r| (hash(r), r as u32)).collect();
-    hashes.par_sort_unstable();
-    let mut redundant: Vec<Redundant> = hashes
-        .par_chunk_by(|a, b| a.0 == b.0)
-        .filter(|group| group.len() > 1 || group[0].0 == 0)
-        .flat_map_iter(|group| compare(matrix, group))
-        .collect();
+    /// The suspects are fetched a batch at a time, since they can be most of the matrix.
+    const BATCH: usize = 1 << 16;
+    let tags = matrix.sorted_tags();
+    let groups =
+        tags.par_chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1 || group[0].0 == 0);
+    let suspects: Vec<(u64, u32)> = groups.flatten_iter().copied().collect();
+    let (mut firsts, mut redundant) = (Firsts::default(), Vec::new());
+    for batch in suspects.chunks(BATCH) {
+        let mut fetched = matrix.fetch(&batch.iter().map(|&(_, r)| r).collect::<Vec<_>>());
+        fetched.par_iter_mut().for_each(cancel_pairs);
+        redundant.extend(
+            batch
+                .iter()
+                .zip(fetched)
+                .filter_map(|(&(tag, r), ideals)| firsts.judge(tag, r, ideals)),
+        );
+    }
     redundant.par_sort_unstable_by_key(|r| r.relation);
     redundant
 }
 
-/// The redundant ones among relations of equal hash.
-fn compare(matrix: &Matrix, group: &[(u64, u32)]) -> Vec<Redundant> {
-    let mut firsts = std::collections::HashMap::from([(Vec::new(), None)]);
-    let redundant = |&(_, relation): &(u64, u32)| {
-        let mut ideals = matrix.relation(relation as usize).to_vec();
-        cancel_pairs(&mut ideals);
-        let twin = *firsts.entry(ideals).or_insert(Some(relation));
+/// The first relation with each content, among those that have the latest tag.
+#[derive(Default)]
+struct Firsts(u64, HashMap<Vec<u32>, u32>);
+
+impl Firsts {
+    fn judge(&mut self, tag: u64, relation: u32, ideals: Vec<u32>) -> Option<Redundant> {
+        if std::mem::replace(&mut self.0, tag) != tag {
+            self.1.clear();
+        }
+        let twin = (!ideals.is_empty()).then(|| *self.1.entry(ideals).or_insert(relation));
         (twin != Some(relation)).then_some(Redundant { relation, twin })
-    };
-    group.iter().filter_map(redundant).collect()
+    }
 }
 
 /// Sorts a list and keeps one of each number that is in it an odd number of times.
@@ -64,8 +73,9 @@ mod tests {
 
     #[test]
     fn equal_hashes_alone_make_no_twins() {
-        let matrix = Matrix::from_relations([[1], [2], [2]]);
-        let found = compare(&matrix, &[(0, 0), (0, 1), (0, 2)]);
+        let mut firsts = Firsts::default();
+        let judge = |(relation, ideal)| firsts.judge(7, relation, vec![ideal]);
+        let found: Vec<_> = (0..).zip([1, 2, 2]).filter_map(judge).collect();
         assert_eq!(found, [Redundant { relation: 2, twin: Some(1) }]);
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod hooks;
 mod progress;
+mod site;
 pub mod stop;
 pub mod text;
 
@@ -18,6 +19,7 @@ use wiedemann::{Device, Error, Event, Options, Result, Solver, Step, Summary};
 use crate::print;
 pub use args::{Args, Planning};
 use progress::Screen;
+use site::Site;
 
 /// A smaller file is read at once, and may be solved before a card could be opened.
 const LARGE_FILE_BYTES: u64 = 32 << 20;
@@ -30,26 +32,32 @@ pub enum News<'a> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut screen = Screen::new(&args);
+    site::launch(&args, |site| run_on(site, &args))
+}
+
+fn run_on(site: Site, args: &Args) -> Result<ExitCode> {
+    let mut screen = Screen::new(args);
     screen.begin(Step::Prepare);
     let mut show = |news: News| match news {
         News::Read(matrix) => screen.say(&text::matrix(&args.input.matrix, matrix)),
         News::Solver(event) => screen.show(event),
     };
     if args.dry_run {
-        args.planning.threads.install()?;
-        let mut solver = Solver::new(&options(&args))?;
-        let matrix = read(&args, &mut solver, &mut show)?;
+        let mut options = options(args);
+        options.time_limit = None;
+        stop::watch(&options)?;
+        let mut solver = site.solver(&options)?;
+        let matrix = read(site, args, &mut solver, &mut show)?;
         let plan = solver.plan(&matrix)?;
         screen.clear();
         print::result(if args.json { json(&plan) } else { text::plan(&plan, true) })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let result = solve(&args, &mut show);
+    let result = solve_on(site, args, &mut show);
     screen.clear();
     match result {
         Ok(summary) => {
-            screen.say(&text::result(&args, &summary));
+            screen.say(&text::result(args, &summary));
             if args.json {
                 let output = args.output_path().display().to_string();
                 print::result(json(&Report { output, summary }))?;
@@ -72,9 +80,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 ///
 /// After [`Error::Stopped`], the process should end with [`stop::exit_code`].
 pub fn solve(args: &Args, tell: &mut dyn FnMut(News)) -> Result<Summary> {
+    solve_on(Site::Alone(args), args, tell)
+}
+
+fn solve_on(site: Site, args: &Args, tell: &mut dyn FnMut(News)) -> Result<Summary> {
     let mut options = options(args);
     stop::watch(&options)?;
-    args.planning.threads.install()?;
     hooks::inject_faults(&mut options)?;
     let mut pause = hooks::Pause::from_env(&options);
 
@@ -86,8 +97,8 @@ pub fn solve(args: &Args, tell: &mut dyn FnMut(News)) -> Result<Summary> {
     args.input.protect_from(&output)?;
     Dependencies::check_output(&output, args.output_format, options.solutions)?;
     options.workdir = Some(workdir.clone());
-    let mut solver = Solver::new(&options)?;
-    let matrix = read(args, &mut solver, tell)?;
+    let mut solver = site.solver(&options)?;
+    let matrix = read(site, args, &mut solver, tell)?;
     check_room(&output, args, &matrix)?;
 
     let mut solution = solver.solve(&matrix, |event| {
@@ -113,14 +124,19 @@ fn options(args: &Args) -> Options {
     options
 }
 
-fn read(args: &Args, solver: &mut Solver, tell: &mut dyn FnMut(News)) -> Result<Matrix> {
+fn read(
+    site: Site,
+    args: &Args,
+    solver: &mut Solver,
+    tell: &mut dyn FnMut(News),
+) -> Result<Matrix> {
     let large = fs::metadata(&args.input.matrix).is_ok_and(|file| file.len() >= LARGE_FILE_BYTES);
     if large || args.planning.device != Device::Auto {
         solver.open_gpu_early();
     }
     let mut options = ReadOptions::default();
     (options.format, options.nullspace) = (args.input.input_format, args.input.nullspace);
-    let matrix = options.read(&args.input.matrix)?;
+    let matrix = site.read(&options, &args.input.matrix)?;
     tell(News::Read(&matrix));
     matrix.warnings().iter().for_each(|text| tell(News::Solver(&Event::Warning(text.clone()))));
     Ok(matrix)

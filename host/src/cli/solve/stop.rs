@@ -25,11 +25,7 @@ static UNSAVED: AtomicBool = AtomicBool::new(false);
 /// Reading and laying out a large matrix cannot be interrupted, so a thread ends the process if
 /// they hold it up while there is nothing to save.
 pub fn watch(options: &Options) -> Result<()> {
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)
-            .and_then(|_| signal_hook::flag::register(signal, options.stop.clone()))
-            .map_err(|error| Error::Device(format!("cannot handle signals: {error}")))?;
-    }
+    catch_signals(options)?;
     let (stop, started) = (options.stop.clone(), Instant::now());
     let limit = options.time_limit.map_or(Duration::MAX, |time| time - (time / 4).min(2 * GRACE));
     thread::spawn(move || {
@@ -45,6 +41,18 @@ pub fn watch(options: &Options) -> Result<()> {
             }
         }
     });
+    Ok(())
+}
+
+/// Makes SIGINT and SIGTERM set the flag of these options, and not end the process.
+pub fn catch_signals(options: &Options) -> Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)
+            .and_then(|_| signal_hook::flag::register(signal, options.stop.clone()))
+            .map_err(|error| Error::Device(format!("cannot handle signals: {error}")))?;
+    }
+    // One may have come while MPI was starting.
+    options.stop.fetch_or(SIGNAL.load(SeqCst) != 0, SeqCst);
     Ok(())
 }
 

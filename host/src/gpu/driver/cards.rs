@@ -51,6 +51,11 @@ fn describe(ordinal: u32) -> CudaResult<CardInfo> {
         shared_bytes: shared_bytes as usize,
         l2_bytes: get(DeviceAttribute::L2CacheSize)?,
         memory_bytes: device.total_memory()? as u64,
+        address: [
+            get(DeviceAttribute::PciDomainId)?,
+            get(DeviceAttribute::PciBusId)?,
+            get(DeviceAttribute::PciDeviceId)?,
+        ],
     })
 }
 

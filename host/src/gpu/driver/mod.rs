@@ -32,6 +32,8 @@ pub struct CardInfo {
     pub l2_bytes: usize,
     /// The size of the memory, in bytes.
     pub memory_bytes: u64,
+    /// Its PCI domain, bus and device, which are the same for every process of a machine.
+    pub address: [usize; 3],
 }
 
 /// One launch.

@@ -9,11 +9,13 @@
 //! counts, and then all threads check the relations and copy them to their final place.
 
 use std::hint::black_box;
+use std::mem;
 
 use rayon::prelude::*;
 
 use super::source::Source;
 use crate::Result;
+use crate::matrix::remote::Sink;
 use crate::matrix::sparse::{MAX_RELATIONS, pieces};
 use crate::matrix::{Matrix, memory};
 
@@ -48,11 +50,11 @@ impl Header {
     }
 }
 
-pub fn read_cado(source: &mut Source) -> Result<Matrix> {
-    Reader::new(source, None).read()
+pub fn read_cado(source: &mut Source, sink: Option<&mut dyn Sink>) -> Result<Matrix> {
+    Reader::new(source, None).read(sink)
 }
 
-pub fn read_msieve(source: &mut Source) -> Result<Matrix> {
+pub fn read_msieve(source: &mut Source, sink: Option<&mut dyn Sink>) -> Result<Matrix> {
     let mut words = [0u32; 3];
     let bytes = source.fill(bytemuck::cast_slice_mut(&mut words))?;
     if bytes < 12 {
@@ -74,10 +76,10 @@ pub fn read_msieve(source: &mut Source) -> Result<Matrix> {
              dense rows: the file was cut short, or is not an msieve matrix"
         )));
     }
-    let mut matrix = Reader::new(source, Some(header)).read()?;
+    let mut reader = Reader::new(source, Some(header));
+    let (mut matrix, reach) = (reader.read(sink)?, reader.reach);
     let most = super::most_implied(matrix.entries());
-    let small = |&ideal: &u32| u64::from(matrix.true_number(ideal)) < most;
-    if u64::from(rows) > most && matrix.entries_of(0..matrix.relations()).par_iter().all(small) {
+    if u64::from(rows) > most && reach <= most {
         return Err(source.fault(format!(
             "the header at byte 0 gives {rows} rows, far more than the entries reach: it is damaged"
         )));
@@ -95,17 +97,28 @@ struct Reader<'s, 'a> {
     places: Vec<usize>,
     starts: Vec<u64>,
     entries: Vec<u32>,
+    /// The entries before those, which have gone to a sink.
+    gone: u64,
     /// One more than the largest ideal so far.
-    ideals: u64,
+    reach: u64,
 }
 
 impl<'s, 'a> Reader<'s, 'a> {
     fn new(source: &'s mut Source<'a>, header: Option<Header>) -> Self {
-        let (offset, ideals) = header.map_or((0, 0), |header| (12, header.rows.into()));
-        Self { source, header, offset, places: vec![], starts: vec![0], entries: vec![], ideals }
+        let offset = if header.is_some() { 12 } else { 0 };
+        Self {
+            source,
+            header,
+            offset,
+            places: vec![],
+            starts: vec![0],
+            entries: vec![],
+            gone: 0,
+            reach: 0,
+        }
     }
 
-    fn read(mut self) -> Result<Matrix> {
+    fn read(&mut self, mut sink: Option<&mut dyn Sink>) -> Result<Matrix> {
         let words = self.source.length().map_or(1 << 16, |length| length / 4 + 1);
         let mut window: Vec<u32> = memory::zeros(words.min(WINDOW as u64), "reading")?;
         let mut kept = 0;
@@ -114,14 +127,25 @@ impl<'s, 'a> Reader<'s, 'a> {
                 4 * kept + self.source.fill(bytemuck::cast_slice_mut(&mut window[kept..]))?;
             let (filled, end) = (&window[..bytes / 4], self.offset + bytes as u64);
             let used = self.follow_counts(filled)?;
-            self.make_room(used)?;
+            self.make_room(used, sink.is_none())?;
             self.copy_relations(filled)?;
             self.offset += 4 * used as u64;
             let ended = bytes < 4 * window.len();
             self.check_rest(filled.get(used).copied(), if ended { Some(end) } else { None })?;
+            if let Some(sink) = &mut sink {
+                let first = self.starts.len() - self.places.len();
+                sink.take(first, &self.starts[first..], &self.entries)?;
+                self.gone += self.entries.len() as u64;
+                self.entries.clear();
+            }
             if ended {
                 self.entries.shrink_to_fit();
-                return Ok(Matrix::from_parts(self.starts, self.entries, self.ideals));
+                let (starts, entries) = (mem::take(&mut self.starts), mem::take(&mut self.entries));
+                let ideals = self.header.map_or(self.reach, |header| header.rows.into());
+                return match sink {
+                    Some(sink) => sink.finish(starts, ideals),
+                    None => Ok(Matrix::from_parts(starts, entries, ideals)),
+                };
             }
             window.copy_within(used.., 0);
             kept = window.len() - used;
@@ -143,7 +167,7 @@ impl<'s, 'a> Reader<'s, 'a> {
     /// Finds the whole relations in `window`, and returns the words that they take.
     fn follow_counts(&mut self, window: &[u32]) -> Result<usize> {
         let bit_words = self.header.map_or(0, Header::bit_words);
-        let (mut at, mut fetched, mut total) = (0, 0, self.entries.len() as u64);
+        let (mut at, mut fetched, mut total) = (0, 0, self.starts[self.relations()]);
         self.places.clear();
         self.places.push(0);
         while let Some(&count) = window.get(at)
@@ -167,9 +191,9 @@ impl<'s, 'a> Reader<'s, 'a> {
 
     /// Reserves all entries at once where the file's length tells their number, so that too
     /// little memory shows at the start.
-    fn make_room(&mut self, used: usize) -> Result<()> {
-        let entries = self.starts[self.relations()];
-        if let Some(length) = self.source.length()
+    fn make_room(&mut self, used: usize, keeps_all: bool) -> Result<()> {
+        let entries = self.starts[self.relations()] - self.gone;
+        if let Some(length) = self.source.length().filter(|_| keeps_all)
             && entries > self.entries.capacity() as u64
         {
             let done = self.offset + 4 * used as u64;
@@ -209,7 +233,7 @@ impl<'s, 'a> Reader<'s, 'a> {
             let largest = piece.iter().fold(0, |largest, &ideal| ideal.max(largest));
             Ok(if piece.is_empty() { 0 } else { u64::from(largest) + 1 })
         };
-        let pieces = pieces(starts, &mut self.entries[starts[0] as usize..], 512);
+        let pieces = pieces(starts, &mut self.entries[(starts[0] - self.gone) as usize..], 512);
         for outcome in pieces.into_par_iter().map(copy).collect::<Vec<_>>() {
             let ideals = outcome.map_err(|(column, word, cause)| {
                 self.source.fault(format!(
@@ -218,7 +242,7 @@ impl<'s, 'a> Reader<'s, 'a> {
                     self.offset + 4 * word as u64
                 ))
             })?;
-            self.ideals = self.ideals.max(ideals);
+            self.reach = self.reach.max(ideals);
         }
         Ok(())
     }

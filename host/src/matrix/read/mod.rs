@@ -14,6 +14,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::format::weight_files;
+use super::remote::Sink;
 use super::{Format, Matrix, Side};
 use crate::Result;
 use source::Source;
@@ -41,14 +42,18 @@ impl Matrix {
 impl ReadOptions {
     /// Reads a file. A CADO-NFS matrix is compared with the weight files beside it, if any.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Matrix> {
-        let path = path.as_ref();
+        self.read_to(path.as_ref(), None)
+    }
+
+    /// With a sink, the entries go there, and the result is only a stand-in.
+    pub(crate) fn read_to(&self, path: &Path, sink: Option<&mut dyn Sink>) -> Result<Matrix> {
         let [rows, columns] = weight_files(path);
-        self.parse(Source::open(path)?, rows.as_deref(), columns.as_deref())
+        self.parse(Source::open(path)?, rows.as_deref(), columns.as_deref(), sink)
     }
 
     /// Reads the content of a file from a stream. Its `name` hints at the format and labels errors.
     pub fn read_from(&self, content: impl Read, name: impl AsRef<Path>) -> Result<Matrix> {
-        self.parse(Source::stream(name.as_ref(), content, None)?, None, None)
+        self.parse(Source::stream(name.as_ref(), content, None)?, None, None, None)
     }
 
     fn parse(
@@ -56,6 +61,7 @@ impl ReadOptions {
         mut source: Source,
         rows: Option<&Path>,
         columns: Option<&Path>,
+        mut sink: Option<&mut dyn Sink>,
     ) -> Result<Matrix> {
         if source.head().is_empty() {
             return Err(
@@ -66,9 +72,12 @@ impl ReadOptions {
         let sniff = || sniff::format(source.path(), source.head(), whole);
         let format = self.format.map_or_else(sniff, Ok).map_err(|cause| source.fault(cause))?;
         let side = self.nullspace.unwrap_or(format.usual_side());
+        let direct = sink.take_if(|_| {
+            side == format.usual_side() && matches!(format, Format::Cado | Format::Msieve)
+        });
         let mut matrix = match format {
-            Format::Cado => read_cado(&mut source, rows, columns)?,
-            Format::Msieve => binary::read_msieve(&mut source)?,
+            Format::Cado => read_cado(&mut source, rows, columns, direct)?,
+            Format::Msieve => binary::read_msieve(&mut source, direct)?,
             Format::CadoText => text::read_cado(&mut source)?,
             Format::MatrixMarket => text::read_market(&mut source, side)?,
         };
@@ -79,13 +88,35 @@ impl ReadOptions {
         if matrix.relations() == 0 {
             return Err(source.fault("the matrix has no relations"));
         }
+        if let Some(sink) = sink {
+            matrix = hand_over(matrix, sink)?;
+            matrix.warnings.push(format!(
+                "{}: rank 0 has had to read it whole. Convert it to .bin if that takes too much memory",
+                source.path().display()
+            ));
+        }
         matrix.format = Some(format);
         Ok(matrix)
     }
 }
 
-fn read_cado(source: &mut Source, rows: Option<&Path>, columns: Option<&Path>) -> Result<Matrix> {
-    let mut matrix = binary::read_cado(source)?;
+/// Gives a whole matrix to a sink.
+fn hand_over(mut matrix: Matrix, sink: &mut dyn Sink) -> Result<Matrix> {
+    for run in matrix.runs((matrix.entries() >> 23) as usize + 1) {
+        let ideals = matrix.entries_of(run.clone()).iter().map(|&ideal| matrix.true_number(ideal));
+        sink.take(run.start, &matrix.starts[run.start..=run.end], &ideals.collect::<Vec<_>>())?;
+    }
+    let stand_in = sink.finish(std::mem::take(&mut matrix.starts), matrix.ideals)?;
+    Ok(Matrix { warnings: matrix.warnings, ..stand_in })
+}
+
+fn read_cado(
+    source: &mut Source,
+    rows: Option<&Path>,
+    columns: Option<&Path>,
+    sink: Option<&mut dyn Sink>,
+) -> Result<Matrix> {
+    let mut matrix = binary::read_cado(source, sink)?;
     if let Some(file) = rows {
         weights::check_rows(&matrix, source.path(), file)?;
     }
@@ -104,7 +135,7 @@ fn read_cado(source: &mut Source, rows: Option<&Path>, columns: Option<&Path>) -
             ));
         }
     }
-    let empty = (0..relations).rev().take_while(|&r| matrix.relation(r).is_empty()).count();
+    let empty = (0..relations).rev().take_while(|&r| matrix.weight(r) == 0).count();
     if empty >= 1024 {
         matrix.warnings.push(format!(
             "{}: its last {} bytes are zeros, which count as empty relations: a copy or a download \

@@ -12,10 +12,10 @@ use crate::{Error, Result};
 pub fn check_rows(matrix: &Matrix, path: &Path, file: &Path) -> Result<()> {
     let weights = read(file)?;
     let (relations, name) = (matrix.relations(), file.display());
-    let byte = |relation| 4 * (relation + matrix.entries_of(0..relation).len());
+    let byte = |relation: usize| 4 * (relation as u64 + matrix.starts[relation]);
     let mut listed = weights.iter().peekable();
     let differs = (0..relations).find(|&relation| {
-        let found = matrix.relation(relation).len();
+        let found = matrix.weight(relation);
         // CADO-NFS's replay writes no weight for a relation that vanished in the merge.
         listed.next_if(|&&weight| weight as usize == found).is_none() && found > 0
     });
@@ -24,7 +24,7 @@ pub fn check_rows(matrix: &Matrix, path: &Path, file: &Path) -> Result<()> {
         (Some(relation), Some(weight)) => format!(
             "relation {relation}, at byte {}, has {} entries, but {name} says {weight}: {STALE}",
             byte(relation),
-            matrix.relation(relation).len()
+            matrix.weight(relation)
         ),
         (Some(relation), None) => format!(
             "relation {relation} starts at byte {}, but {name} ends after {} relations: the \
@@ -53,7 +53,27 @@ pub fn check_columns(matrix: &Matrix, path: &Path, file: &Path) -> Result<u64> {
             "it holds ideal {last}, but {name} ends after {listed} ideals: {STALE}"
         ));
     }
-    // Equal weights give equal sums of a hash, which take far less time than counting does.
+    if matrix.remote().is_none() && hashes_agree(matrix, &weights) {
+        return Ok(weights.len() as u64);
+    }
+    let mut counts = vec![0; weights.len()];
+    for (ideal, count) in (0..).zip(matrix.ideal_weights()) {
+        counts[matrix.true_number(ideal) as usize] = count;
+    }
+    let Some(ideal) = counts.iter().zip(&weights).position(|(a, b)| a != b) else {
+        return Ok(weights.len() as u64);
+    };
+    fault(format!(
+        "ideal {ideal} occurs {} times, but {name} says {} at byte {}: the matrix was cut short \
+         or damaged, or the weight file belongs to another one",
+        counts[ideal],
+        weights[ideal],
+        4 * ideal
+    ))
+}
+
+/// Equal weights give equal sums of a hash, which take far less time than counting does.
+fn hashes_agree(matrix: &Matrix, weights: &[u32]) -> bool {
     let hash =
         |ideal: u32| (ideal ^ ideal >> 15 ^ 0x5bd1_e995).wrapping_mul(0x9e37_79b1).rotate_left(13);
     let sum = |ideals: &[u32]| {
@@ -62,21 +82,7 @@ pub fn check_columns(matrix: &Matrix, path: &Path, file: &Path) -> Result<u64> {
     let entries = matrix.entries_of(0..matrix.relations());
     let found = entries.par_chunks(1 << 16).map(sum).reduce(|| 0, u64::wrapping_add);
     let term = |(ideal, &weight): (usize, &u32)| u64::from(hash(ideal as u32)) * u64::from(weight);
-    if found == weights.par_iter().enumerate().map(term).reduce(|| 0, u64::wrapping_add) {
-        return Ok(weights.len() as u64);
-    }
-    let mut counts = vec![0; weights.len()];
-    for (ideal, count) in (0..).zip(matrix.ideal_weights()) {
-        counts[matrix.true_number(ideal) as usize] = count;
-    }
-    let ideal = counts.iter().zip(&weights).position(|(a, b)| a != b).unwrap_or(0);
-    fault(format!(
-        "ideal {ideal} occurs {} times, but {name} says {} at byte {}: the matrix was cut short \
-         or damaged, or the weight file belongs to another one",
-        counts[ideal],
-        weights[ideal],
-        4 * ideal
-    ))
+    found == weights.par_iter().enumerate().map(term).reduce(|| 0, u64::wrapping_add)
 }
 
 const STALE: &str = "one of them is damaged, or the weight file belongs to another matrix";

@@ -21,6 +21,8 @@ use crate::team::{Arrangement, Local, Processor};
 use crate::{Error, Result};
 use cost::Model;
 pub use hardware::Hardware;
+#[cfg(feature = "mpi")]
+pub use hardware::open_card;
 pub use shortage::Shortage;
 use staff::Staff;
 
