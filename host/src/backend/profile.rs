@@ -65,7 +65,7 @@ pub struct Estimate {
 }
 
 /// How much longer a frugal build takes.
-const FRUGAL: f64 = 2.0;
+const FRUGAL: f64 = 2.5;
 /// What the system may round a block up by.
 const HUGE_PAGE: u64 = 2 << 20;
 

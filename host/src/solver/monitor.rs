@@ -114,7 +114,9 @@ impl<'a> Monitor<'a> {
                 if room < self.plan.disk_bytes && self.plan.seconds > soonest.as_secs_f64() =>
             {
                 let [need, room] = [self.plan.disk_bytes, room].map(|b| ByteSize(b).display().si());
-                let text = format!("the checkpoints need {need}, but the disk has room for {room}");
+                let text = format!(
+                    "the checkpoints need {need}, but the disk has room for {room}: choose another work directory, or a smaller n"
+                );
                 let source = std::io::Error::new(std::io::ErrorKind::StorageFull, text);
                 Err(Error::Io { path: directory.path().into(), source })
             }

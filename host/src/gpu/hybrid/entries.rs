@@ -81,7 +81,7 @@ impl<'a> Source<'a> {
         source
     }
 
-    /// Each ideal's slice, as `column`, and its row there. Other ideals get one more slice.
+    /// Each ideal's slice, as `column`, and its row there. Ideals in no wave get one more slice.
     fn places(&self) -> Vec<Entry> {
         let mut places = vec![Entry::at(self.slices as u32, 0); self.b.size()];
         for (wave, first) in self.plan.waves[self.waves.clone()].iter().zip(&self.first_slices) {
@@ -95,14 +95,29 @@ impl<'a> Source<'a> {
     }
 
     fn band(&self, columns: Range<usize>, places: &[Entry]) -> Band {
+        let waves = &self.plan.waves;
+        let rows = waves[self.waves.start].rows.start..waves[self.waves.end - 1].rows.end;
         self.scratch.with(|[found, _]| {
             found.clear();
             for (offset, column) in (0..).zip(columns.clone()) {
-                let places = self.b.column(column).map(|ideal| places[ideal as usize]);
-                found.extend(places.map(|place| Entry { row: offset << 16 | place.row, ..place }));
-            }
-            if self.plan.is_frugal {
-                found.retain(|place| (place.column as usize) < self.slices);
+                let entry = |ideal: u32| {
+                    let place = places[ideal as usize];
+                    Entry { row: offset << 16 | place.row, ..place }
+                };
+                if self.plan.is_frugal {
+                    // Most ideals belong to other stages. They are dropped without a branch.
+                    let (first, ideals) = (found.len(), self.b.column(column));
+                    let mut kept = first;
+                    found.resize(kept + ideals.len(), Entry::default());
+                    for ideal in ideals {
+                        found[kept].column = ideal;
+                        kept += usize::from(rows.contains(&(ideal as usize)));
+                    }
+                    found.truncate(kept);
+                    found[first..].iter_mut().for_each(|found| *found = entry(found.column));
+                } else {
+                    found.extend(self.b.column(column).map(entry));
+                }
             }
             let slices = self.slices + 1;
             let mut entries = vec![0; found.len()];

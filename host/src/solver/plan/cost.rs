@@ -63,8 +63,7 @@ impl<'a> Model<'_, 'a> {
         if !self.engine.is_card() {
             return Ok(outcomes);
         }
-        if outcomes[0].is_ok() && self.engine.frees_the_host() && self.arrangement.posts.len() == 1
-        {
+        if outcomes[0].is_ok() && self.engine.frees_the_host() {
             outcomes.push(self.predict(recipe, Way { ahead: true, ..plain })?);
         }
         for (lingen_on, frugal) in [(lingen_on, true), (on_cpu, false), (on_cpu, true)] {
