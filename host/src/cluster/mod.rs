@@ -42,7 +42,7 @@ impl Cluster {
 
     /// A solver for the matrix from [`Self::read`].
     pub fn solver(&self, options: &Options) -> Result<Solver> {
-        let card = self.ordinal.map(|ordinal| open_card(ordinal, 1, options)).transpose()?;
+        let card = self.ordinal.map(|ordinal| open_card(ordinal, options)).transpose()?;
         Solver::on(options, Box::new(self.ranks.clone()), card.map(Arc::new))
     }
 }

@@ -48,7 +48,7 @@ impl Rank {
         // Only now that all have their contexts does the card tell what is left to divide.
         let processor = match card? {
             Some(card) => {
-                Processor::Card(Arc::new(open_card(card.info().ordinal, sharers, options)?))
+                Processor::Card(Arc::new(open_card(card.info().ordinal, options)?.sibling(sharers)))
             }
             None => Processor::Cpu(Cpu::new()),
         };

@@ -1,6 +1,7 @@
 //! An open card: its memory budget, launches and timing.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytesize::ByteSize;
@@ -34,7 +35,7 @@ impl Grid {
 /// A card with the kernels loaded. Work runs in the order of the calls, and only reading a
 /// [`Buffer`](super::Buffer) or timing waits for it.
 pub struct Card {
-    pub(super) driver: Box<dyn Driver>,
+    pub(super) driver: Arc<dyn Driver>,
     info: CardInfo,
     /// What the user has fixed of the hybrid format's tuning.
     pub(super) overrides: Overrides,
@@ -73,7 +74,7 @@ impl Card {
         let limit = driver.free_bytes()?.saturating_sub(DRIVER_RESERVE);
         let overrides = Overrides::default();
         Ok(Self {
-            driver,
+            driver: driver.into(),
             info,
             overrides,
             tuning_dir: None,
@@ -82,6 +83,23 @@ impl Card {
             used: 0.into(),
             peak: 0.into(),
         })
+    }
+
+    /// A handle for one of so many workers on this card, with its part of the memory.
+    ///
+    /// Siblings share their lanes, and so take turns launch by launch. Side by side, the blocks of
+    /// a wave would start at different times, and no longer sweep the input through L2 together.
+    pub fn sibling(&self, siblings: usize) -> Self {
+        Self {
+            driver: self.driver.clone(),
+            info: self.info.clone(),
+            overrides: self.overrides.clone(),
+            tuning_dir: self.tuning_dir.clone(),
+            pins: self.pins,
+            limit: self.limit / siblings as u64,
+            used: 0.into(),
+            peak: 0.into(),
+        }
     }
 
     pub fn info(&self) -> &CardInfo {

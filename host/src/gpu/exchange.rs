@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpu_kernels::add::{ADD, Add};
 
-use super::driver::{Lane, Mark};
+use super::driver::{Driver, Lane, Mark};
 use super::pinned::Pinned;
 use super::{Buffer, Card, Grid};
 use crate::Result;
@@ -49,6 +49,7 @@ enum Route<'c> {
 /// What a card tells its peers of a block.
 struct Offer {
     address: u64,
+    driver: Arc<dyn Driver>,
     progress: Progress,
 }
 
@@ -78,7 +79,8 @@ impl<'c> Exchange<'c> {
     fn with_peers(&self, block: &Buffer, progress: Progress) -> Result<()> {
         let Route::Peers(seat, inbox) = &self.route else { unreachable!("see the caller") };
         let (driver, words, own) = (&self.card.driver, self.words, self.share.own());
-        let offers = seat.swap(Offer { address: block.address(0, 0), progress })?;
+        let offers =
+            seat.swap(Offer { address: block.address(0, 0), driver: driver.clone(), progress })?;
         let peers = || offers.iter().enumerate().filter(|&(place, _)| place != seat.place());
         for round in self.share.rounds(words / 2) {
             for (part, (place, offer)) in peers().enumerate() {
@@ -89,11 +91,19 @@ impl<'c> Exchange<'c> {
                         (piece, inbox, part * own.len() + piece.start - own.start)
                     }
                 };
-                driver.wait(Lane::Exchange, offer.progress.ready(piece))?;
+                // A copy within a card would only disturb the waves, so it follows them.
+                let lane =
+                    if Arc::ptr_eq(driver, &offer.driver) { Lane::Work } else { Lane::Exchange };
+                driver.wait(lane, offer.progress.ready(piece))?;
                 // SAFETY: all blocks have one size. A buffer is freed only once its card's lanes
                 // are empty, and below each card's work waits for these copies.
                 unsafe {
-                    to.pull(first * words, offer.address, piece.start * words..piece.end * words)?
+                    to.pull(
+                        lane,
+                        first * words,
+                        offer.address,
+                        piece.start * words..piece.end * words,
+                    )?
                 };
             }
         }

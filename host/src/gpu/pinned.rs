@@ -44,13 +44,13 @@ impl Card {
         let words = bytes.div_ceil(4).clamp(1, TIMED_BYTES / 4);
         let (from, to) = (peer.buffer(words)?, self.buffer(words)?);
         // SAFETY: `rate` waits for the copy.
-        let copy = || unsafe { to.pull(0, from.address(0, 0), 0..words) };
+        let copy = || unsafe { to.pull(Lane::Exchange, 0, from.address(0, 0), 0..words) };
         self.rate(Lane::Exchange, 4 * words, copy)
     }
 
     fn rate(&self, lane: Lane, bytes: usize, copy: impl Fn() -> Result<()>) -> Result<f64> {
         let mut least = f64::INFINITY;
-        for _ in 0..3 {
+        for _ in 0..5 {
             let start = Instant::now();
             copy()?;
             self.driver.finish(lane)?;
@@ -115,15 +115,21 @@ impl Buffer<'_> {
         self.card.driver.finish(lane)
     }
 
-    /// Enqueues a copy to word `at` on [`Lane::Exchange`], of some words of another card's buffer.
+    /// Enqueues a copy to word `at` on a lane, of some words of another card's buffer.
     ///
     /// # Safety
     ///
     /// That buffer starts at `address`, has these words, and outlives the copy.
-    pub unsafe fn pull(&self, at: usize, address: u64, words: Range<usize>) -> Result<()> {
+    pub unsafe fn pull(
+        &self,
+        lane: Lane,
+        at: usize,
+        address: u64,
+        words: Range<usize>,
+    ) -> Result<()> {
         let (to, from) = (self.address(at, 4 * words.len()), address + 4 * words.start as u64);
         // SAFETY: the caller's promise.
-        unsafe { self.transfer(Lane::Exchange, to, from, 4 * words.len()) }
+        unsafe { self.transfer(lane, to, from, 4 * words.len()) }
     }
 
     /// # Safety

@@ -68,6 +68,8 @@ fn on_cpus() {
 #[test]
 fn on_emulated_cards() {
     check(|count| cards(count, true, || emulated(48, 2)), &[(3, 2), (700, 30)], &SHAPES);
+    let shared = emulated(48, 2);
+    check(|count| cards(count, true, || shared.sibling(count)), &[(700, 30)], &SHAPES[4..]);
     check(|count| cards(count, false, || emulated(48, 2)), &[(65, 9), (700, 30)], &SHAPES[3..]);
 }
 
@@ -89,9 +91,8 @@ fn streamed_on_emulated_cards() {
 
 #[test]
 fn real_card_teams() {
-    if real().is_none() {
-        return;
-    }
+    let Some(shared) = real() else { return };
+    check(|count| cards(count, true, || shared.sibling(count)), &[(100_001, 20)], &SHAPES[3..]);
     let open = || Card::open(0).unwrap();
     for are_peers in [true, false] {
         check(|count| cards(count, are_peers, open), &[(65, 9), (100_001, 20)], &SHAPES[1..]);

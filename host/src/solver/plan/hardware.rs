@@ -1,6 +1,7 @@
 //! The cards, which are opened only when they are needed, or ahead of that in the background.
 
 use std::cell::{Cell, OnceCell};
+use std::collections::hash_map::{Entry, HashMap};
 use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -21,26 +22,29 @@ pub struct Hardware {
 /// A team, and the first worker's card if it has one.
 struct Cards(Box<dyn Team>, Option<Arc<Card>>);
 
-/// Opens a card for one of so many workers on it.
-pub fn open_card(ordinal: u32, sharers: usize, options: &Options) -> Result<Card> {
+/// Opens a card as the options say.
+pub fn open_card(ordinal: u32, options: &Options) -> Result<Card> {
     let mut card = Card::open(ordinal)?;
-    card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX).min(card.memory()) / sharers as u64);
+    card.limit_memory(options.gpu_memory.unwrap_or(u64::MAX));
     card.override_tuning(options.tuning.parse()?);
     Ok(card)
 }
 
 fn open(options: &Options) -> Result<Cards> {
     let ordinals = options.device.ordinals()?;
-    let first = Arc::new(open_card(ordinals[0], 1, options)?);
-    let processor = |ordinal: &u32| {
-        let sharers = ordinals.iter().filter(|&other| other == ordinal).count();
-        Ok(Processor::Card(match (*ordinal == ordinals[0], sharers) {
-            (true, 1) => first.clone(),
-            _ => Arc::new(open_card(*ordinal, sharers, options)?),
-        }))
+    let mut cards = HashMap::new();
+    for &ordinal in &ordinals {
+        if let Entry::Vacant(place) = cards.entry(ordinal) {
+            place.insert(Arc::new(open_card(ordinal, options)?));
+        }
+    }
+    let processor = |ordinal: &u32| match ordinals.iter().filter(|&other| other == ordinal).count()
+    {
+        1 => Processor::Card(cards[ordinal].clone()),
+        siblings => Processor::Card(Arc::new(cards[ordinal].sibling(siblings))),
     };
-    let processors = ordinals.iter().map(processor).collect::<Result<_>>()?;
-    Ok(Cards(Box::new(Local::new(processors)), Some(first)))
+    let team = Local::new(ordinals.iter().map(processor).collect());
+    Ok(Cards(Box::new(team), Some(cards[&ordinals[0]].clone())))
 }
 
 impl Hardware {

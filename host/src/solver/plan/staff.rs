@@ -174,7 +174,7 @@ impl<'a> Staff<'a> {
             if arrangement.group > 1 && passes > 0 {
                 let bytes = block * (1.0 - share);
                 let exchange = bytes / self.link_rate()?;
-                let hides = on_card && direction == Direction::ToRelations;
+                let hides = on_card && worker.sharers == 1 && direction == Direction::ToRelations;
                 seconds = LATENCY
                     + if hides {
                         seconds.max(exchange) + LAST_ROUND * exchange
