@@ -118,5 +118,14 @@ pub fn check_iteration(iteration: &mut dyn Iteration, setup: Setup, case: &str) 
     iteration.restore(1)?;
     iteration.emit_term()?;
     assert!(iteration.collect()? == naive::term(z, width, &v), "{case}: wrong term after a reload");
-    holds(iteration, &v, "from spare 1")
+    holds(iteration, &v, "from spare 1")?;
+
+    // A spare keeps what it was given, whatever changes the block next.
+    iteration.save(0)?;
+    iteration.inject(&random.words((z.starts.len() - 1) * words))?;
+    iteration.restore(0)?;
+    iteration.save(1)?;
+    iteration.write(&first)?;
+    iteration.restore(1)?;
+    holds(iteration, &v, "from spares that were saved before changes in place")
 }

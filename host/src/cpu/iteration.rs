@@ -35,6 +35,18 @@ struct Pass {
     v: Block,
     /// These take no memory until they are written.
     spares: [Block; 2],
+    /// A spare that is owed `v`. If a product comes next, it gets the old block without a copy.
+    owed: Option<usize>,
+}
+
+impl Pass {
+    /// Pays what is owed. Call it before `v` changes in place.
+    fn settle(&mut self, own: &Range<usize>) -> &mut Self {
+        if let Some(spare) = self.owed.take() {
+            copy(&self.v[own.clone()], &mut self.spares[spare]);
+        }
+        self
+    }
 }
 
 impl<'a> CpuIteration<'a> {
@@ -43,7 +55,7 @@ impl<'a> CpuIteration<'a> {
         let own = columns.start * words..columns.end * words;
         let (block, spare) =
             (|| Block::zeroed(setup.b.size() * words), || Block::zeroed(own.len()));
-        let pass = |_| Ok(Pass { v: block()?, spares: [spare()?, spare()?] });
+        let pass = |_| Ok(Pass { v: block()?, spares: [spare()?, spare()?], owed: None });
         let with_staging =
             |share: Share| Block::zeroed(share.staging_words(words)).map(|s| (share, s));
         let mut iteration = Self {
@@ -104,7 +116,7 @@ fn copy(from: &[u64], to: &mut [u64]) {
 
 impl Iteration for CpuIteration<'_> {
     fn write(&mut self, v: &[u64]) -> Result<()> {
-        copy(v, &mut self.passes[0].v[self.own.clone()]);
+        copy(v, &mut self.passes[0].settle(&self.own).v[self.own.clone()]);
         self.publish()
     }
 
@@ -115,19 +127,23 @@ impl Iteration for CpuIteration<'_> {
     }
 
     fn save(&mut self, spare: usize) -> Result<()> {
-        let Pass { v, spares } = &mut self.passes[0];
-        copy(&v[self.own.clone()], &mut spares[spare]);
+        let pass = self.passes[0].settle(&self.own);
+        pass.owed = Some(spare);
+        if self.share.is_some() {
+            // Then a spare is shorter than a block.
+            pass.settle(&self.own);
+        }
         Ok(())
     }
 
     fn restore(&mut self, spare: usize) -> Result<()> {
-        let Pass { v, spares } = &mut self.passes[0];
+        let Pass { v, spares, .. } = self.passes[0].settle(&self.own);
         copy(&spares[spare], &mut v[self.own.clone()]);
         self.publish()
     }
 
     fn multiply(&mut self) -> Result<()> {
-        let (v, next) = (&mut self.passes[0].v, &mut self.next);
+        let (Pass { v, spares, owed }, next) = (&mut self.passes[0], &mut self.next);
         let product = match self.setup.direction {
             Direction::ToRelations => &mut next[self.own.clone()],
             Direction::ToIdeals => &mut next[..],
@@ -137,12 +153,16 @@ impl Iteration for CpuIteration<'_> {
         }
         self.layout.multiply(self.cpu.simd, self.setup.width / 64, v, product);
         mem::swap(v, next);
+        if let Some(spare) = owed.take() {
+            mem::swap(next, &mut spares[spare]);
+        }
         self.exchange()
     }
 
     // `z` is so sparse that the plain loops over it take no time beside a product.
     fn inject(&mut self, f: &[u64]) -> Result<()> {
-        sparse_block::inject(&self.z, self.setup.width, f, &mut self.passes[0].v);
+        let v = &mut self.passes[0].settle(&self.own).v;
+        sparse_block::inject(&self.z, self.setup.width, f, v);
         self.publish()
     }
 

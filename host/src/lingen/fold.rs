@@ -11,8 +11,10 @@ impl Fold {
     }
 
     pub fn row(&self, row: &[u64]) -> u64 {
-        let bytes = row.iter().flat_map(|word| word.to_le_bytes());
-        self.0.iter().zip(bytes).fold(0, |sum, (table, byte)| sum ^ table[usize::from(byte)])
+        let of_word = |(tables, word): (&[[u64; 256]; 8], &u64)| {
+            (0..8).fold(0, |sum, byte| sum ^ tables[byte][usize::from((word >> (8 * byte)) as u8)])
+        };
+        self.0.as_chunks().0.iter().zip(row).map(of_word).fold(0, |sum, part| sum ^ part)
     }
 }
 
