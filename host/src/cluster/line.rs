@@ -12,7 +12,6 @@ use super::comm::{Comm, decode, encode};
 use crate::backend::Direction;
 use crate::matrix::remote::Query;
 use crate::random::Random;
-use crate::square::Mixing;
 use crate::team::{Arrangement, Order};
 use crate::{Error, Result};
 
@@ -32,7 +31,7 @@ pub enum Command {
     },
     /// Makes the mixed copy, of a view whose tables come along.
     Mix {
-        mixing: Mixing,
+        rows: usize,
         random: Random,
     },
     /// The tables of `B` come along.

@@ -10,7 +10,7 @@ use crate::matrix::Matrix;
 use crate::matrix::remote::{Query, Remote, Sink, narrow};
 use crate::matrix::share::{offsets, pack, parcel};
 use crate::random::Random;
-use crate::square::{Mixing, Square};
+use crate::square::Square;
 use crate::team::{Arrangement, Crew, Order, Split, Team, Worker};
 
 #[derive(Clone)]
@@ -29,7 +29,9 @@ impl Team for Ranks {
     }
 
     fn adopt(&self, b: &Square) -> Result<()> {
-        self.line.call(Command::Adopt { mixed: b.is_mixed() }, b.tables(), Vec::new()).map(drop)
+        self.line
+            .call(Command::Adopt { mixed: b.is_mixed() }, pack(&b.tables()), Vec::new())
+            .map(drop)
     }
 
     fn profiles(&self, _: &Square, direction: Direction, width: usize) -> Result<Vec<Profile>> {
@@ -117,12 +119,10 @@ impl Remote for Holders {
         self.line.call(command, input, Vec::new()).expect(INFALLIBLE).swap_remove(0)
     }
 
-    fn mixed(&self, view: &Square, mixing: Mixing, random: Random) -> Matrix {
-        self.line
-            .call(Command::Mix { mixing, random }, view.tables(), Vec::new())
-            .expect(INFALLIBLE);
+    fn mixed(&self, tables: [&[u32]; 3], rows: usize, random: Random) -> Matrix {
+        self.line.call(Command::Mix { rows, random }, pack(&tables), Vec::new()).expect(INFALLIBLE);
         let holders = Self { line: self.line.clone(), mixed: true };
         let starts = offsets(&holders.ask(Query::Weights, Vec::new()));
-        Matrix::stand_in(starts, view.relations().len() as u64, Vec::new(), Arc::new(holders))
+        Matrix::stand_in(starts, tables[0].len() as u64, Vec::new(), Arc::new(holders))
     }
 }

@@ -1,6 +1,7 @@
 //! The loop that every rank runs: take a command, carry it out, answer.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -12,8 +13,8 @@ use crate::Result;
 use crate::backend::{Direction, Link, Setup, Share, SparseBlock};
 use crate::gpu::{Card, if_it_fits};
 use crate::matrix::remote::{narrow, widen};
-use crate::matrix::share::{Arrivals, unpack};
-use crate::square::{self, Square, Tables};
+use crate::matrix::share::{Arrivals, offsets, unpack};
+use crate::square::{self, Mixing, Square, Tables};
 use crate::team::{Arrangement, Member, shares};
 
 const IN_ORDER: &str = "the solver's commands come in order";
@@ -68,7 +69,7 @@ impl<'a> Worker<'a> {
             .square(&holding.share, holding.columns.get(self.world.rank()).cloned().unwrap_or(0..0))
     }
 
-    fn follow(&mut self, columns: Vec<std::ops::Range<usize>>, group: usize) -> Result<()> {
+    fn follow(&mut self, columns: Vec<Range<usize>>, group: usize) -> Result<()> {
         let (tables, mixed) = self.b.as_ref().expect(IN_ORDER);
         let holding = self.holdings[usize::from(*mixed)].as_mut().expect(IN_ORDER);
         holding.follow(self.world, tables, columns, group)
@@ -94,10 +95,11 @@ impl<'a> Worker<'a> {
                 self.holdings = [Some(Holding::new(share, ranks)), None];
                 return Ok(large);
             }
-            Command::Mix { mixing, random } => {
+            Command::Mix { rows, random } => {
                 self.holdings[1] = None;
                 let (tables, read) = (Tables::new(common), self.holding(false));
-                let share = square::mixed(&tables.square(&read.share, 0..0), mixing, random);
+                let share =
+                    square::mixed(&tables.square(&read.share, 0..0), Mixing::rows(rows), random);
                 self.holdings[1] = Some(Holding::new(share, read.originals));
             }
             Command::Adopt { mixed } => {
@@ -190,5 +192,5 @@ impl<'a> Worker<'a> {
 
 fn sparse_block(words: Vec<u64>) -> SparseBlock {
     let [weights, rows] = unpack(&words);
-    SparseBlock { starts: crate::matrix::share::offsets(&widen(weights)), rows: rows.to_vec() }
+    SparseBlock { starts: offsets(&widen(weights)), rows: rows.to_vec() }
 }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Matrix;
 use crate::random::Random;
-use crate::square::{Mixing, Square};
 
 /// A sum over the relations. Its input and its result are lists of words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,8 +31,8 @@ pub enum Query {
 /// The processes that hold the shares. If one fails, the job ends.
 pub trait Remote: Send + Sync {
     fn ask(&self, query: Query, input: Vec<u64>) -> Vec<u64>;
-    /// Has each mix its share of a view of this matrix.
-    fn mixed(&self, view: &Square, mixing: Mixing, random: Random) -> Matrix;
+    /// Has each add every ideal to so many other `rows` of a view of this matrix, in a copy.
+    fn mixed(&self, tables: [&[u32]; 3], rows: usize, random: Random) -> Matrix;
 
     /// Like [`Self::ask`], for numbers of 32 bits. Larger results saturate.
     fn ask_u32(&self, query: Query, input: &[u32]) -> Vec<u32> {

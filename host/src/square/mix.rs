@@ -10,7 +10,7 @@ use crate::matrix::Matrix;
 use crate::random::Random;
 
 /// How thoroughly the ideals are mixed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mixing {
     rows: usize,
 }
@@ -33,7 +33,7 @@ impl Mixing {
 /// The mixed matrix of a view, with as many ideals as the view has relations.
 pub fn mixed(view: &Square, mixing: Mixing, random: Random) -> Matrix {
     if let Some(remote) = view.matrix.remote() {
-        return remote.mixed(view, mixing, random);
+        return remote.mixed(view.tables(), mixing.rows, random);
     }
     let size = view.relations.len();
     // A few surplus ideals must still reach nearly every row, since any row may be the spare one

@@ -137,6 +137,11 @@ impl<'a> Square<'a> {
         &self.relations
     }
 
+    /// All but the entries: the relations, the rows and the weights.
+    pub fn tables(&self) -> [&[u32]; 3] {
+        [&self.relations, &self.rows, &self.weights]
+    }
+
     /// The number of rows before the padding, which bounds the rank.
     pub fn filled_rows(&self) -> usize {
         self.weights.partition_point(|&weight| weight > 0)

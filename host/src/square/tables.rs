@@ -5,16 +5,12 @@ use std::ops::Range;
 
 use super::Square;
 use crate::matrix::Matrix;
-use crate::matrix::share::{pack, unpack};
+use crate::matrix::share::unpack;
 
 /// The relation in each column, the row of each ideal and the weight of each row.
 pub struct Tables(Vec<u64>);
 
 impl Square<'_> {
-    pub fn tables(&self) -> Vec<u64> {
-        pack(&[&self.relations, &self.rows, &self.weights])
-    }
-
     /// Whether the entries are those of a mixed copy.
     pub fn is_mixed(&self) -> bool {
         matches!(self.matrix, Cow::Owned(_))
@@ -22,7 +18,7 @@ impl Square<'_> {
 }
 
 impl Tables {
-    /// From [`Square::tables`].
+    /// From [`Square::tables`], packed.
     pub fn new(words: Vec<u64>) -> Self {
         Self(words)
     }

@@ -1,11 +1,12 @@
 //! The hybrid format: a dense part, then small, medium and large sliced COO.
 //!
-//! `plan` cuts the rows into waves of slices, `entries` finds each slice's entries in column order,
+//! The `cutter` makes a `plan` of waves of slices, `entries` finds each slice's in column order,
 //! `pack` turns them into chunks, and `wave` puts those on the card. `tune` chooses the [`Tuning`]
 //! that steers them all, by timing a `sample`. `sizes` counts bytes, and waves that do not fit are
 //! `streamed`. `float` lays out an `f32` matrix on the same slices.
 
 mod ceiling;
+mod cutter;
 mod entries;
 mod entry;
 mod float;

@@ -111,6 +111,20 @@ fn real_card_back_end() {
     }
 }
 
+fn adds_blocks(card: &Card) {
+    use gpu_kernels::add::{ADD, Add};
+    let [a, b] = [1, 2].map(|seed| Random::new(seed).words(301));
+    let (to, from) = (card.upload(&a).unwrap(), card.upload(&b).unwrap());
+    let grid = crate::gpu::Grid::covering(&ADD, a.len());
+    card.launch(&ADD, grid, Add { to: to.span(), from: from.span() }).unwrap();
+    assert!(to.to_vec::<u64>().unwrap().into_iter().eq(a.iter().zip(b).map(|(a, b)| a ^ b)));
+}
+
+#[test]
+fn emulated_addition() {
+    adds_blocks(&emulated(48, 1));
+}
+
 /// Small enough for `compute-sanitizer`. The second card cannot compile its `sm_80` kernels, as
 /// with an old driver, and so launches those that older cards get.
 #[test]
@@ -124,6 +138,7 @@ fn real_card_each_kernel_once() {
         check(card, &uneven_matrix(300, 290, 9), "dense=33,small=2,medium=9,runs=1,threads=128");
     }
     conformance::check_matrix(&card, &uneven_matrix(65, 60, 9));
+    adds_blocks(&card);
 }
 
 /// A wave's spans are moved back by 2^32 entries, and its chunks are numbered from there.
