@@ -1,5 +1,11 @@
 //! Bits that flip while the solver runs.
 
+use std::thread::sleep;
+use std::time::Duration;
+
+use wiedemann::matrix::Matrix;
+use wiedemann::{Device, Event, Options, Solver, Step};
+
 use crate::common::{Dir, Run};
 use crate::matrices::{checked_rank, planted, saved, words};
 
@@ -75,4 +81,25 @@ fn only_checked_state_is_saved() {
         assert_eq!((&summary["resumed"], &summary["attempts"]), (&true.into(), &1.into()));
         assert!(dir.read("a.W") == answer);
     }
+}
+
+#[test]
+fn a_failed_lingen_goes_on_from_its_last_checkpoint() {
+    let (dir, matrix) = (Dir::new(), Matrix::from_relations(planted(12_000, 150, 1)));
+    let mut options = Options::default();
+    (options.device, options.m, options.n) = (Device::Cpu, Some(64), Some(128));
+    (options.workdir, options.checkpoint_every) = (Some(dir.path("work")), Duration::ZERO);
+    options.faults = "lingen:new-generator:1:1".parse().unwrap();
+    let (mut has_failed, mut least) = (false, f64::INFINITY);
+    let solved = Solver::new(&options).unwrap().solve(&matrix, |event| match event {
+        Event::Warning(_) => has_failed = true,
+        Event::Progress(p) if p.step == Step::Lingen && has_failed => least = least.min(p.fraction),
+        // A small lingen must not outrun the background writer.
+        Event::Progress(p) if p.step == Step::Lingen && (0.5..0.6).contains(&p.fraction) => {
+            sleep(Duration::from_millis(50))
+        }
+        _ => {}
+    });
+    assert_eq!(solved.unwrap().summary.attempts, 1);
+    assert!(has_failed && least > 0.2, "{least}");
 }

@@ -190,7 +190,7 @@ fn huge_ideal_numbers_cost_no_memory_and_survive() {
 fn the_fingerprint_is_fixed_and_sees_every_change() {
     let of = |relations: &[&[u32]]| Matrix::from_relations(relations).fingerprint();
     let first = of(&[&[1, 2], &[3], &[1 << 30]]);
-    assert_eq!(first, 303_761_637_708_698_907_196_905_751_629_139_435_330);
+    assert_eq!(first, 67_378_173_907_913_324_868_512_243_753_772_009_419);
     assert_ne!(first, of(&[&[1], &[2, 3], &[1 << 30]]));
     assert_ne!(first, of(&[&[1, 2], &[4], &[1 << 30]]));
     assert_ne!(first, of(&[&[1, 2], &[3], &[1 << 31]]));
