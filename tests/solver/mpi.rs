@@ -23,7 +23,7 @@ pub fn mpirun(dir: &Dir, ranks: usize, line: &str) -> Command {
         script,
         "sh",
     ]);
-    // Jobs that start at the same moment must not race for one session directory.
+    // Jobs that start at the same moment must not race for one temporary directory.
     command.env("TMPDIR", dir.path("")).current_dir(dir.path(""));
     command.arg(plain.get_program()).args(plain.get_args());
     command
