@@ -73,7 +73,7 @@ fn streaming_and_every_split_give_the_bytes_of_one_card() {
 #[test]
 fn flips_on_a_card_change_no_answer() {
     if has_card() {
-        survives_flips("cuda", 20);
+        survives_flips("cuda", 40);
         survives_flips("cuda:0,0 --split rows", 20);
     }
 }
