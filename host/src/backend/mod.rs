@@ -15,12 +15,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::square::Square;
-pub use profile::{Estimate, Load, Profile, Room, queue_bytes};
+pub use profile::{Estimate, HUGE_PAGE, Load, Profile, Room, queue_bytes};
 pub use seat::Seat;
-pub use share::{Elements, Link, Share};
+pub use share::{Elements, Link, ROUNDS, Share};
 
 /// The block widths that the products support, in bits.
 pub const WIDTHS: [usize; 4] = [64, 128, 256, 512];
+
+/// One of `count` nearly equal parts of a range.
+pub fn fraction(all: &Range<usize>, index: usize, count: usize) -> Range<usize> {
+    let cut = |index: usize| all.start + all.len() * index / count;
+    cut(index)..cut(index + 1)
+}
+
+pub fn xor_into(sum: &mut [u64], words: &[u64]) {
+    sum.iter_mut().zip(words).for_each(|(sum, word)| *sum ^= word);
+}
 
 /// Which of the two products.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]

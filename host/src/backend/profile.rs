@@ -67,7 +67,7 @@ pub struct Estimate {
 /// How much longer a frugal build takes.
 const FRUGAL: f64 = 2.5;
 /// What the system may round a block up by.
-const HUGE_PAGE: u64 = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// The size of a card's queue of terms and projections. A full one is emptied to the host.
 pub fn queue_bytes(size: usize, n: usize, width: usize) -> usize {
@@ -87,7 +87,7 @@ impl Profile {
             ..Estimate::default()
         };
         let Some(room) = self.card else {
-            let rounding = (3 * passes + 1) * HUGE_PAGE;
+            let rounding = (3 * passes + 1) * HUGE_PAGE as u64;
             estimate.host_bytes = part(self.layout_bytes) + blocks + spares + rounding;
             return estimate;
         };

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use super::Link;
+use super::{Link, xor_into};
 use crate::{Error, Result};
 
 type Note = Arc<dyn Any + Send + Sync>;
@@ -77,7 +77,7 @@ impl Link for Seat {
     fn sum_at(&self, place: usize, words: &mut [u64]) -> Result<()> {
         let parts = self.swap(if place == self.place { Vec::new() } else { words.to_vec() })?;
         for part in parts.iter().filter(|_| place == self.place) {
-            words.iter_mut().zip(part.iter()).for_each(|(sum, word)| *sum ^= word);
+            xor_into(words, part);
         }
         Ok(())
     }

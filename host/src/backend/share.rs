@@ -6,11 +6,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Direction, Seat};
+use super::{Direction, Seat, fraction};
 use crate::Result;
 
 /// A block is exchanged in this many rounds, so that the first can start early in the product.
-const ROUNDS: usize = 16;
+pub const ROUNDS: usize = 16;
 /// Unless a round would then have fewer words than these, or more.
 const ROUND_WORDS: Range<usize> = if cfg!(test) { 100..1 << 16 } else { 1 << 18..1 << 23 };
 
@@ -58,9 +58,8 @@ impl Share {
     /// For each round, the elements of each device that are exchanged in it.
     pub fn rounds(&self, words: usize) -> impl Iterator<Item = Vec<Range<usize>>> {
         let count = self.round_count(words);
-        let cut = move |all: &Range<usize>, round: usize| all.start + all.len() * round / count;
-        let piece = move |all, round| cut(all, round)..cut(all, round + 1);
-        (0..count).map(move |round| self.columns.iter().map(|all| piece(all, round)).collect())
+        (0..count)
+            .map(move |round| self.columns.iter().map(|all| fraction(all, round, count)).collect())
     }
 
     /// The words of host memory that [`Self::exchange`] needs.
@@ -79,14 +78,14 @@ impl Share {
         let place = self.link.place();
         let rounds: Vec<_> = self.rounds(words).collect();
         if direction == Direction::ToIdeals {
-            for (owner, round) in
-                (0..self.columns.len()).flat_map(|o| rounds.iter().map(move |r| (o, r)))
-            {
-                let sums = &mut staging[..round[owner].len() * words];
-                block.fetch(round[owner].clone(), sums)?;
-                self.link.sum_at(owner, sums)?;
-                if owner == place {
-                    block.store(round[owner].clone(), sums)?;
+            for owner in 0..self.columns.len() {
+                for piece in rounds.iter().map(|round| &round[owner]) {
+                    let sums = &mut staging[..piece.len() * words];
+                    block.fetch(piece.clone(), sums)?;
+                    self.link.sum_at(owner, sums)?;
+                    if owner == place {
+                        block.store(piece.clone(), sums)?;
+                    }
                 }
             }
             return Ok(());

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::{Case, Direction, HYBRID, Measurement, PartMeasurement, rate};
+use crate::backend::xor_into;
 use crate::gpu::formats::{Product, Rows, builder};
 use crate::gpu::hybrid::{self, Hybrid, Part, Scope, Tuning};
 use crate::gpu::{Buffer, Card, Overrides};
@@ -116,8 +117,8 @@ fn measure_shares(Trial { card, case, x, y, .. }: &Trial, tuning: &Tuning) -> Re
         let layout =
             Hybrid::build(card, b, direction, width, tuning, &Scope { columns, frugal: false })?;
         times.push(card.median_time(RUNS, || layout.multiply(x, y))?);
-        let part = y.to_vec::<u64>()?;
-        (rows.start * width / 64..rows.end * width / 64).for_each(|at| sum[at] ^= part[at]);
+        let words = rows.start * width / 64..rows.end * width / 64;
+        xor_into(&mut sum[words.clone()], &y.to_vec()?[words]);
     }
     case.check("a row split", &sum).map(|()| times)
 }

@@ -107,10 +107,15 @@ impl Comm {
         words
     }
 
+    /// Every rank's words.
+    pub fn all_words(&self, own: &[u64]) -> Vec<Vec<u64>> {
+        let words = |root| if root == self.rank() { own.to_vec() } else { Vec::new() };
+        (0..self.size()).map(|root| self.broadcast(root, words(root))).collect()
+    }
+
     /// Every rank's value.
     pub fn everyone<T: Serialize + DeserializeOwned>(&self, own: &T) -> Vec<T> {
-        let words = |root| if root == self.rank() { encode(own) } else { Vec::new() };
-        (0..self.size()).map(|root| decode(&self.broadcast(root, words(root)))).collect()
+        self.all_words(&encode(own)).iter().map(|words| decode(words)).collect()
     }
 
     /// Leaves the sum of everyone's words with `root`: over GF(2), or else as integers.

@@ -81,15 +81,7 @@ impl<'a> Worker<'a> {
         match *command {
             Command::Take => self.arrivals.push(own)?,
             Command::Seal { relations, ideals } => {
-                let all_large = |own: Vec<u32>| {
-                    let of = |root| {
-                        world.broadcast(
-                            root,
-                            if root == world.rank() { widen(&own) } else { vec![] },
-                        )
-                    };
-                    (0..ranks).flat_map(|root| narrow(&of(root))).collect()
-                };
+                let all_large = |own: Vec<u32>| narrow(&world.all_words(&widen(&own)).concat());
                 let share = mem::take(&mut self.arrivals).finish(relations, ideals, all_large);
                 let large = if world.rank() == 0 { widen(share.large()) } else { Vec::new() };
                 self.holdings = [Some(Holding::new(share, ranks)), None];

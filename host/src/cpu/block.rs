@@ -5,9 +5,8 @@ use std::ops::{Deref, DerefMut, Range};
 
 use memmap2::MmapMut;
 
+use crate::backend::HUGE_PAGE;
 use crate::{Error, Result};
-
-const HUGE_PAGE: usize = 2 << 20;
 
 /// Zeroed words that start on a cache line, on huge pages where the system grants them: random
 /// reads from small pages spend more time on the page tables than on the data.

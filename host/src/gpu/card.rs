@@ -88,7 +88,7 @@ impl Card {
     /// A handle for one of so many workers on this card, with its part of the memory.
     ///
     /// Siblings share their lanes, and so take turns launch by launch. Side by side, the blocks of
-    /// a wave would start at different times, and no longer sweep the input through L2 together.
+    /// a wave could start at different times, and no longer sweep the input through L2 together.
     pub fn sibling(&self, siblings: usize) -> Self {
         Self {
             driver: self.driver.clone(),

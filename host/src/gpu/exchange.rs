@@ -66,18 +66,23 @@ impl<'c> Exchange<'c> {
     /// Completes `block`. Whatever is enqueued after this sees the result.
     pub fn run(&mut self, block: &Buffer, progress: Progress) -> Result<()> {
         self.card.driver.wait(Lane::Exchange, &progress.start)?;
-        match &mut self.route {
-            Route::Host(staging) => {
+        match self.route {
+            Route::Host(ref mut staging) => {
                 let staging = staging.words_mut()?;
                 let elements = &mut OnCard { block, words: self.words, progress };
                 self.share.exchange(self.direction, self.words / 2, staging, elements)
             }
-            Route::Peers(..) => self.with_peers(block, progress),
+            Route::Peers(ref seat, ref inbox) => self.with_peers(seat, inbox, block, progress),
         }
     }
 
-    fn with_peers(&self, block: &Buffer, progress: Progress) -> Result<()> {
-        let Route::Peers(seat, inbox) = &self.route else { unreachable!("see the caller") };
+    fn with_peers(
+        &self,
+        seat: &Seat,
+        inbox: &Buffer,
+        block: &Buffer,
+        progress: Progress,
+    ) -> Result<()> {
         let (driver, words, own) = (&self.card.driver, self.words, self.share.own());
         let offers =
             seat.swap(Offer { address: block.address(0, 0), driver: driver.clone(), progress })?;

@@ -14,8 +14,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::vectors::xor_into;
-use crate::backend::{Direction, SparseBlock};
+use crate::backend::{Direction, SparseBlock, xor_into};
 use crate::cpu::{direct, sum_by_bit, word_by_word};
 use crate::random::Random;
 use crate::square::Square;

@@ -29,7 +29,7 @@ impl Engine<'_> {
 
     /// Whether the host's threads have nothing to do while the workers multiply.
     pub fn frees_the_host(self) -> bool {
-        self.is_card() && self.team.workers()[0].memory.is_none()
+        self.is_card() && !self.team.has_ranks()
     }
 
     /// The bytes that may be taken on the card, if there is one.

@@ -27,7 +27,6 @@ pub fn generator(
     monitor.begin(Step::Lingen);
     let mut resume = Some(work).filter(|work| !work.is_empty());
     let mut rejected = Vec::new();
-    // The first repeat goes on from the last checkpoint. Later ones trust nothing but the sequence.
     if monitor.faults.is_at(Site::Sequence) {
         monitor.faults.flip(Site::Sequence, 0, 0, sequence.write().exposed());
     }
@@ -36,6 +35,7 @@ pub fn generator(
             sequence.write().repair()?;
             monitor.warn("a term of the sequence has changed in memory, and is restored".into());
         }
+        // The first repeat goes on from the last checkpoint. Later ones trust only the sequence.
         if runs == 2 {
             resume = monitor.saved_lingen();
         }

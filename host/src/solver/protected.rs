@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::vectors::xor_into;
+use crate::backend::xor_into;
 use crate::{Error, Result};
 
 /// A list of terms of equal size. A hash for each finds a damaged term, and their sum restores it.

@@ -2,14 +2,11 @@
 
 use rayon::prelude::*;
 
+use crate::backend::xor_into;
 use crate::random::Random;
 
 /// Rows that one thread takes at a time.
 const SHARE: usize = 1 << 14;
-
-pub fn xor_into(sum: &mut [u64], words: &[u64]) {
-    sum.iter_mut().zip(words).for_each(|(sum, word)| *sum ^= word);
-}
 
 /// Vectors of one length, in groups of 64: bit `j` of `groups[g][i]` is entry `i` of vector
 /// `64·g + j`. The bits beyond the last vector are zero.

@@ -53,6 +53,11 @@ pub trait Team: Send + Sync {
     /// The most bytes that the workers have had on one card.
     fn peak_card_bytes(&self) -> Result<u64>;
 
+    /// Whether the workers are processes of their own.
+    fn has_ranks(&self) -> bool {
+        self.workers()[0].memory.is_some()
+    }
+
     /// The names of the workers, each with its count.
     fn name(&self) -> String {
         let runs = self.workers().chunk_by(|a, b| a.name == b.name);

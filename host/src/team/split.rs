@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Crew, Order, Post};
 use crate::Result;
-use crate::backend::{Iteration, Setup};
+use crate::backend::{Iteration, Setup, xor_into};
 
 /// The elements that one thread deals at a time.
 const TASK: usize = 1 << 14;
@@ -65,9 +65,7 @@ fn add(post: &Post, parts: &mut &[u64], elements: &mut [u64], words: usize) {
     for (taken, narrow) in passes(post) {
         let from = parts.split_off(..elements.len() / words * narrow).expect("a whole answer");
         let pairs = elements.par_chunks_mut(words).zip(from.par_chunks(narrow));
-        pairs.with_min_len(TASK).for_each(|(to, from)| {
-            to[taken.clone()].iter_mut().zip(from).for_each(|(sum, word)| *sum ^= word);
-        });
+        pairs.with_min_len(TASK).for_each(|(to, from)| xor_into(&mut to[taken.clone()], from));
     }
 }
 

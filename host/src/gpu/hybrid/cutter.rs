@@ -5,7 +5,8 @@ use std::ops::Range;
 use gpu_kernels::block::Shape;
 
 use super::Tuning;
-use super::plan::{Part, WavePlan, fraction};
+use super::plan::{Part, WavePlan};
+use crate::backend::fraction;
 
 pub struct Cutter<'a> {
     pub shape: Shape,

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::entry::{Entry, Scratch, counting_sort, sort_by_column};
 use super::pack::{Chunks, pack};
-use super::plan::{Plan, WavePlan, fraction};
-use crate::backend::Direction;
+use super::plan::{Plan, WavePlan};
+use crate::backend::{Direction, fraction};
 use crate::square::Square;
 
 /// For each of some relations, the bits of up to 32 ideals.

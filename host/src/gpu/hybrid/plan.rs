@@ -8,7 +8,7 @@ use gpu_kernels::{FLOAT_WIDTH, Kernel, sliced};
 
 use super::Tuning;
 use super::cutter::Cutter;
-use crate::backend::Direction;
+use crate::backend::{Direction, fraction};
 use crate::gpu::{Card, CardInfo};
 use crate::square::Square;
 
@@ -212,10 +212,4 @@ impl Plan {
     pub fn shape(&self) -> Shape {
         Shape::of(self.width)
     }
-}
-
-/// One of `count` nearly equal parts of a range.
-pub fn fraction(all: &Range<usize>, index: usize, count: usize) -> Range<usize> {
-    let cut = |index: usize| all.start + all.len() * index / count;
-    cut(index)..cut(index + 1)
 }

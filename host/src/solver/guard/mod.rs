@@ -19,7 +19,7 @@ use crate::cpu::projection;
 use crate::{Error, Result};
 
 /// A batch takes about this long, unless one window takes longer.
-const BATCH_SECONDS: f64 = 1.0;
+pub const BATCH_SECONDS: f64 = 1.0;
 pub const MAX_BATCH_STEPS: usize = 256;
 /// This many failed checks end the run, unless [`CLEAN_STEPS`] have passed between two of them.
 const MAX_FAILURES: usize = 4;

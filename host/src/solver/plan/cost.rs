@@ -6,7 +6,7 @@ use crate::Result;
 use crate::backend::{Direction, Estimate, WIDTHS};
 use crate::solver::check::MAX_WINDOW;
 use crate::solver::engine::{Engine, Lingen};
-use crate::solver::guard::MAX_BATCH_STEPS;
+use crate::solver::guard::{BATCH_SECONDS, MAX_BATCH_STEPS};
 use crate::solver::recipe::{HELD_OUT, Recipe};
 use crate::solver::report::{Cost, Plan, Steps};
 use crate::team::Arrangement;
@@ -115,8 +115,8 @@ impl<'a> Model<'_, 'a> {
         };
 
         // Krylov holds the last checkpoint's block and the next, the probes and two batches.
-        let batch =
-            ((1.0 / krylov.seconds_per_product) as usize).clamp(MAX_WINDOW, MAX_BATCH_STEPS);
+        let batch = ((BATCH_SECONDS / krylov.seconds_per_product) as usize)
+            .clamp(MAX_WINDOW, MAX_BATCH_STEPS);
         let batches = 3 * term * batch.min(terms) as u64;
         // A block that is dealt out is copied once more, and each share of the rows has its own terms.
         let is_dealt = arrangement.posts.len() > 1 || !WIDTHS.contains(&m);

@@ -56,7 +56,7 @@ impl Hardware {
 
     /// Whether the workers are processes of their own, and so the only way to solve.
     pub fn has_ranks(&self) -> bool {
-        matches!(self.cards.get(), Some(Ok(Cards(team, _))) if team.workers()[0].memory.is_some())
+        matches!(self.cards.get(), Some(Ok(Cards(team, _))) if team.has_ranks())
     }
 
     pub fn open_early(&mut self, options: &Options) {

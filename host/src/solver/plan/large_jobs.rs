@@ -13,7 +13,7 @@ use crate::matrix::{self, Matrix, generate};
 use crate::solver::Split;
 use crate::team::{Team, Worker};
 
-type Measure = dyn Fn(&Square, usize, Direction, usize) -> Profile + Send + Sync;
+type Measure = dyn Fn(usize, Direction, usize) -> Profile + Send + Sync;
 
 /// Workers with given profiles, by worker, direction and width.
 struct Described {
@@ -31,10 +31,8 @@ impl Team for Described {
         &self.workers
     }
 
-    fn profiles(&self, b: &Square, direction: Direction, width: usize) -> Result<Vec<Profile>> {
-        Ok((0..self.workers.len())
-            .map(|worker| (self.measure)(b, worker, direction, width))
-            .collect())
+    fn profiles(&self, _: &Square, direction: Direction, width: usize) -> Result<Vec<Profile>> {
+        Ok((0..self.workers.len()).map(|worker| (self.measure)(worker, direction, width)).collect())
     }
 
     fn link_rate(&self, _: usize) -> Result<f64> {
@@ -68,7 +66,7 @@ fn plan(
         entries: size as u64 * weight,
         bytes: 12 * size as u64,
     };
-    let held = if team.workers[0].memory.is_some() { 0 } else { sizes.entries };
+    let held = if team.has_ranks() { 0 } else { sizes.entries };
     let request = Request {
         b,
         sizes,
@@ -91,7 +89,7 @@ fn imagined(
     link_rate: f64,
     options: Options,
 ) -> Result<(Plan, Arrangement)> {
-    let measure = Box::new(move |_: &Square, worker: usize, _, width: usize| Profile {
+    let measure = Box::new(move |worker: usize, _, width: usize| Profile {
         seconds_per_product: slowness[worker] * (1000.0 + 1000.0 * width as f64 / 64.0),
         seconds_to_build: 1.0,
         layout_bytes: 4 << 30,
@@ -159,7 +157,7 @@ fn large_jobs() {
         for (cards, memory, link_rate) in [(8, None, 300e9), (64, Some(250_000_000_000), 12e9)] {
             let (measured, scale) =
                 (measured.clone(), (job.0 as u64 * job.1) as f64 / b.entries() as f64);
-            let measure = Box::new(move |_: &Square, _, direction, width| {
+            let measure = Box::new(move |_, direction, width| {
                 let small = measured.iter().find(|m| m.0 == (direction, width)).unwrap().1;
                 let grown = |bytes: u64| (bytes as f64 * scale) as u64;
                 Profile {

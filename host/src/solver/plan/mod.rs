@@ -14,11 +14,12 @@ use super::engine::{Engine, Lingen};
 use super::options::{MAX_N, Options};
 use super::recipe::Recipe;
 use super::report::Plan;
+use crate::Result;
 use crate::backend::WIDTHS;
 use crate::cpu::Cpu;
+use crate::gpu::if_it_fits;
 use crate::square::Square;
 use crate::team::{Arrangement, Local, Processor};
-use crate::{Error, Result};
 use cost::Model;
 pub use hardware::Hardware;
 #[cfg(feature = "mpi")]
@@ -114,10 +115,7 @@ impl<'a> Planner<'a> {
             let engine = self.hardware.engine(self.options)?;
             if let (Some(card), None) = (engine.card, self.card_lingen.get()) {
                 // A card with no room for the measurement leaves lingen to the CPU.
-                let lingen = match Lingen::card(card) {
-                    Err(Error::Memory(_)) => Lingen::cpu(),
-                    lingen => lingen?,
-                };
+                let lingen = if_it_fits(Lingen::card(card))?.unwrap_or_else(Lingen::cpu);
                 self.card_lingen.get_or_init(|| lingen);
             }
             self.best_on(engine, self.card_lingen.get().unwrap_or(&self.cpu_lingen), request)

@@ -6,13 +6,13 @@ use std::collections::HashMap;
 use super::cost::process_bytes;
 use super::{Request, Shortage};
 use crate::Result;
-use crate::backend::{Direction, Estimate, Load, Profile, WIDTHS};
+use crate::backend::{Direction, Estimate, Load, Profile, ROUNDS, WIDTHS};
 use crate::team::{Arrangement, Post, Team, shares};
 
 /// What any exchange takes, however small.
 const LATENCY: f64 = 50e-6;
 /// The part of a card's exchange that the product cannot hide: its last round.
-const LAST_ROUND: f64 = 1.0 / 16.0;
+const LAST_ROUND: f64 = 1.0 / ROUNDS as f64;
 /// A slower group may take this much longer than the fastest, before it gets a narrower block.
 const LAG: f64 = 1.2;
 
