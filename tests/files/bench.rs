@@ -35,6 +35,8 @@ fn bench_says_what_it_cannot_run() {
         ("--ptx empty.ptx", "empty.ptx: this is not PTX"),
         ("--field f32 --device cpu", "need a card"),
         ("--field f32 --width 64", "no widths"),
+        ("--field f32 --gpu-memory 1GB", "no memory limit"),
+        ("--field f32 --shares 2", "no row split"),
     ] {
         dir.run(&format!("bench SAMPLE {options}")).exits(2).says(cause);
     }

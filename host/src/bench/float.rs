@@ -54,11 +54,15 @@ impl FloatBench {
         let registered = FORMATS.iter().map(|(name, _)| *name);
         let all: Vec<_> = [SLICED_COO, AUTO, CUSPARSE].into_iter().chain(registered).collect();
         let formats = or_all(&resolve(&options.formats, &all)?, &DEFAULT_FORMATS);
-        if !options.widths.is_empty() || !options.directions.is_empty() || options.tunings.len() > 1
-        {
-            return Err(Error::Usage(
-                "f32 has no widths or directions, and takes one tuning".into(),
-            ));
+        let misfits = [
+            (!options.widths.is_empty(), "has no widths"),
+            (!options.directions.is_empty(), "has no directions"),
+            (options.tunings.len() > 1, "takes one tuning"),
+            (options.gpu_memory.is_some(), "streams nothing, so it takes no memory limit"),
+            (options.shares > 1, "has no row split to time shares of"),
+        ];
+        if let Some((_, cause)) = misfits.into_iter().find(|&(is_given, _)| is_given) {
+            return Err(Error::Usage(format!("f32 {cause}")));
         }
         let overrides = options.tunings.concat().parse()?;
         let mut card = match options.device {
