@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::thread;
 
 use super::{Arrangement, Crew, Member, Order, Post, Split, Team, Worker};
-use crate::Result;
 use crate::backend::{Backend, Direction, Iteration, Profile, Role, Seat, Setup, Share};
 use crate::cpu::Cpu;
 use crate::gpu::{Card, if_it_fits};
 use crate::square::Square;
+use crate::{Device, Result};
 
 /// What a worker computes on.
 #[derive(Clone)]
@@ -80,9 +80,8 @@ impl Local {
 
 impl Team for Local {
     fn device(&self) -> String {
-        let ordinals: Vec<_> =
-            self.processors.iter().filter_map(|p| Some(p.ordinal()?.to_string())).collect();
-        if ordinals.is_empty() { "cpu".into() } else { format!("cuda:{}", ordinals.join(",")) }
+        let ordinals: Vec<_> = self.processors.iter().filter_map(Processor::ordinal).collect();
+        if ordinals.is_empty() { Device::Cpu } else { Device::Cards(ordinals) }.to_string()
     }
 
     fn workers(&self) -> &[Worker] {

@@ -39,6 +39,15 @@ pub struct Forecast {
     pub shortage: Option<Shortage>,
 }
 
+/// What is expected of one worker.
+struct Part {
+    /// The time includes the exchange. It and the card's bytes are for all who share the device.
+    own: Estimate,
+    on_card: bool,
+    shortage: Option<Shortage>,
+    exchanged_bytes: u64,
+}
+
 impl<'a> Staff<'a> {
     pub fn new(team: &'a dyn Team, request: Request<'a>) -> Result<Self> {
         team.adopt(request.b)?;
@@ -136,57 +145,18 @@ impl<'a> Staff<'a> {
         n: usize,
         z_bytes: u64,
     ) -> Result<Forecast> {
-        let (sizes, workers) = (self.request.sizes, self.team.workers());
         let mut all = Forecast::default();
         let total = &mut all.iteration;
         total.is_roomy = true;
-        for (index, (worker, post)) in workers.iter().zip(&arrangement.posts).enumerate() {
-            let (passes, width) = post.passes_and_width();
-            let share = if arrangement.group == 1 {
-                1.0
-            } else {
-                post.columns.len() as f64 / sizes.size.max(1) as f64
-            };
-            let (mut own, mut on_card) = (Estimate::default(), false);
-            let block = (passes * sizes.size * width / 8) as f64;
-            if passes > 0 {
-                let profile = self.profile(index, direction, width)?;
-                own = profile.estimate(Load {
-                    size: sizes.size,
-                    width,
-                    passes,
-                    share,
-                    frugal: arrangement.frugal,
-                    n,
-                    z_bytes,
-                });
-                let sharers = worker.sharers as u64;
-                let room =
-                    profile.card.map(|room| (own.device_bytes * sharers, room.bytes * sharers));
-                all.shortage = all
-                    .shortage
-                    .or(room.and_then(|(needed, limit)| Shortage::on_card(needed, limit)));
-                on_card = room.is_some();
-                total.is_roomy &= own.is_roomy;
-            }
-
-            let mut seconds = own.seconds_per_product * worker.sharers as f64;
-            if arrangement.group > 1 && passes > 0 {
-                let bytes = block * (1.0 - share);
-                let exchange = bytes / self.link_rate()?;
-                let hides = on_card && worker.sharers == 1 && direction == Direction::ToRelations;
-                seconds = LATENCY
-                    + if hides {
-                        seconds.max(exchange) + LAST_ROUND * exchange
-                    } else {
-                        seconds + exchange
-                    };
-                all.exchanged_bytes = all.exchanged_bytes.max(bytes as u64);
-                // The exchange goes through at most this much of the host's memory.
-                own.host_bytes += (block as u64).min(64 << 20) * 2;
-            }
-            total.seconds_per_product = total.seconds_per_product.max(seconds);
-            total.device_bytes = total.device_bytes.max(own.device_bytes * worker.sharers as u64);
+        for (index, worker) in self.team.workers().iter().enumerate() {
+            let load = self.load(arrangement, index, n, z_bytes);
+            let Part { own, on_card, shortage, exchanged_bytes } =
+                self.part(index, direction, load, arrangement.group)?;
+            all.shortage = all.shortage.or(shortage);
+            all.exchanged_bytes = all.exchanged_bytes.max(exchanged_bytes);
+            total.is_roomy &= own.is_roomy;
+            total.seconds_per_product = total.seconds_per_product.max(own.seconds_per_product);
+            total.device_bytes = total.device_bytes.max(own.device_bytes);
             total.streamed_bytes = total.streamed_bytes.max(own.streamed_bytes);
 
             let Some(limit) = worker.memory else {
@@ -195,11 +165,7 @@ impl<'a> Staff<'a> {
                 total.build_bytes = total.build_bytes.max(own.build_bytes);
                 continue;
             };
-            // A rank has its share, the tables of `B`, and for a while its share before that.
-            let (column, entries) = (8 * sizes.size as u64, 4.0 * sizes.entries as f64);
-            let held = (entries * share) as u64 + 3 * column + z_bytes;
-            let earlier = (entries / workers.len() as f64) as u64 + 2 * column;
-            let passing = earlier.max(own.build_bytes).max(4 * column).max((block * share) as u64);
+            let (held, passing) = self.rank_bytes(load, own.build_bytes);
             total.seconds_to_build = total.seconds_to_build.max(own.seconds_to_build);
             if index == 0 {
                 (all.share_bytes, total.host_bytes, total.build_bytes) =
@@ -212,4 +178,54 @@ impl<'a> Staff<'a> {
         }
         Ok(all)
     }
+
+    fn load(&self, arrangement: &Arrangement, index: usize, n: usize, z_bytes: u64) -> Load {
+        let (post, size) = (&arrangement.posts[index], self.request.sizes.size);
+        let (passes, width) = post.passes_and_width();
+        let is_whole = arrangement.group == 1;
+        let share = if is_whole { 1.0 } else { post.columns.len() as f64 / size.max(1) as f64 };
+        Load { size, width, passes, share, frugal: arrangement.frugal, n, z_bytes }
+    }
+
+    /// Predicts one worker's part, in a row split between `group` workers.
+    fn part(&self, index: usize, direction: Direction, load: Load, group: usize) -> Result<Part> {
+        if load.passes == 0 {
+            let own = Estimate { is_roomy: true, ..Estimate::default() };
+            return Ok(Part { own, on_card: false, shortage: None, exchanged_bytes: 0 });
+        }
+        let profile = self.profile(index, direction, load.width)?;
+        let (mut own, on_card) = (profile.estimate(load), profile.card.is_some());
+        let sharers = self.team.workers()[index].sharers as u64;
+        own.seconds_per_product *= sharers as f64;
+        own.device_bytes *= sharers;
+        let shortage =
+            profile.card.and_then(|room| Shortage::on_card(own.device_bytes, room.bytes * sharers));
+        if group == 1 {
+            return Ok(Part { own, on_card, shortage, exchanged_bytes: 0 });
+        }
+
+        let bytes = block_bytes(load) * (1.0 - load.share);
+        let (product, exchange) = (own.seconds_per_product, bytes / self.link_rate()?);
+        let hides = on_card && sharers == 1 && direction == Direction::ToRelations;
+        let both =
+            if hides { product.max(exchange) + LAST_ROUND * exchange } else { product + exchange };
+        own.seconds_per_product = LATENCY + both;
+        // The exchange goes through at most this much of the host's memory.
+        own.host_bytes += (block_bytes(load) as u64).min(64 << 20) * 2;
+        Ok(Part { own, on_card, shortage, exchanged_bytes: bytes as u64 })
+    }
+
+    /// What a rank holds throughout, which is its share and the tables of `B`, and the most that it
+    /// holds beside that for a while, such as its earlier share.
+    fn rank_bytes(&self, load: Load, build_bytes: u64) -> (u64, u64) {
+        let (column, entries) = (8 * load.size as u64, 4.0 * self.request.sizes.entries as f64);
+        let held = (entries * load.share) as u64 + 3 * column + load.z_bytes;
+        let earlier = (entries / self.team.workers().len() as f64) as u64 + 2 * column;
+        let block = (block_bytes(load) * load.share) as u64;
+        (held, earlier.max(build_bytes).max(4 * column).max(block))
+    }
+}
+
+fn block_bytes(load: Load) -> f64 {
+    (load.passes * load.size * load.width / 8) as f64
 }
