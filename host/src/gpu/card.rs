@@ -9,7 +9,7 @@ use gpu_kernels::Kernel;
 
 use super::driver::cards::cards;
 use super::driver::cuda::Cuda;
-use super::driver::{CardInfo, Driver, Launch};
+use super::driver::{CardInfo, Driver, Lane, Launch};
 use super::hybrid::{Overrides, Tuning};
 use crate::{Error, Result};
 
@@ -177,6 +177,17 @@ impl Card {
     /// The argument's spans must be of live buffers. A kernel that strays from them can spoil the
     /// card's memory or fail, but it cannot reach the host's. The emulator checks that none does.
     pub fn launch<A: Copy + 'static>(&self, kernel: &Kernel<A>, grid: Grid, arg: A) -> Result<()> {
+        self.launch_on(Lane::Work, kernel, grid, arg)
+    }
+
+    /// Like [`Self::launch`], in any lane.
+    pub(super) fn launch_on<A: Copy + 'static>(
+        &self,
+        lane: Lane,
+        kernel: &Kernel<A>,
+        grid: Grid,
+        arg: A,
+    ) -> Result<()> {
         assert!(grid.threads <= kernel.max_threads, "too many threads for {}", kernel.name);
         assert!(4 * grid.shared_words <= self.info.shared_bytes, "too much shared memory");
         if grid.blocks == 0 {
@@ -186,7 +197,8 @@ impl Card {
             #[cfg(test)]
             super::testing::emulate(kernel, grid, &arg);
         };
-        let launch = Launch { name: kernel.name, grid, argument: (&raw const arg).cast(), emulate };
+        let launch =
+            Launch { name: kernel.name, lane, grid, argument: (&raw const arg).cast(), emulate };
         // SAFETY: `Kernel<A>` ties the argument's type to the entry, and see above.
         unsafe { self.driver.launch(launch) }
     }

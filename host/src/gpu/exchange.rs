@@ -25,9 +25,12 @@ impl Progress {
         Ok(Self { start: card.driver.mark(Lane::Work)?, launches: Vec::new() })
     }
 
-    fn ready(&self, elements: &Range<usize>) -> &Mark {
-        let last = self.launches.iter().rfind(|(first, _)| *first < elements.end);
-        last.map_or(&self.start, |(_, mark)| mark)
+    /// Holds a lane back until some elements are ready.
+    fn wait(&self, driver: &dyn Driver, lane: Lane, elements: &Range<usize>) -> Result<()> {
+        let begun = self.launches.iter().rev().filter(|(first, _)| *first < elements.end);
+        // Launches can take turns in two lanes, so it takes the last two to cover all before them.
+        let marks = begun.map(|(_, mark)| mark).chain([&self.start]);
+        marks.take(2).try_for_each(|mark| driver.wait(lane, mark))
     }
 }
 
@@ -99,7 +102,7 @@ impl<'c> Exchange<'c> {
                 // A copy within a card would only disturb the waves, so it follows them.
                 let lane =
                     if Arc::ptr_eq(driver, &offer.driver) { Lane::Work } else { Lane::Exchange };
-                driver.wait(lane, offer.progress.ready(piece))?;
+                offer.progress.wait(&**driver, lane, piece)?;
                 // SAFETY: all blocks have one size. A buffer is freed only once its card's lanes
                 // are empty, and below each card's work waits for these copies.
                 unsafe {
@@ -132,7 +135,7 @@ struct OnCard<'a> {
 
 impl Elements for OnCard<'_> {
     fn fetch(&mut self, elements: Range<usize>, to: &mut [u64]) -> Result<()> {
-        self.block.card.driver.wait(Lane::Exchange, self.progress.ready(&elements))?;
+        self.progress.wait(&*self.block.card.driver, Lane::Exchange, &elements)?;
         self.block.read_on(Lane::Exchange, elements.start * self.words, to)
     }
 

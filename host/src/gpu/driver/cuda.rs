@@ -39,6 +39,7 @@ pub(super) fn check(status: CUresult) -> CudaResult<()> {
 pub struct Cuda {
     pub(super) ordinal: u32,
     stream: Stream,
+    beside_stream: Stream,
     layout_stream: Stream,
     exchange_stream: Stream,
     /// The PTX in which to look for a kernel, in order.
@@ -63,6 +64,7 @@ impl Cuda {
         let cuda = Self {
             ordinal: info.ordinal,
             stream: stream()?,
+            beside_stream: stream()?,
             layout_stream: stream()?,
             exchange_stream: stream()?,
             sources,
@@ -78,6 +80,7 @@ impl Cuda {
     pub(super) fn lane(&self, lane: Lane) -> &Stream {
         match lane {
             Lane::Work => &self.stream,
+            Lane::Beside => &self.beside_stream,
             Lane::Layout => &self.layout_stream,
             Lane::Exchange => &self.exchange_stream,
         }
@@ -180,13 +183,14 @@ impl Driver for Cuda {
         self.with_module(kernel, |_| Ok(())).is_ok()
     }
 
-    unsafe fn launch(&self, Launch { name, grid, argument, .. }: Launch) -> Result<()> {
+    unsafe fn launch(&self, Launch { name, lane, grid, argument, .. }: Launch) -> Result<()> {
         let (shared_bytes, arguments) =
             (4 * grid.shared_words as u32, [argument.cast_mut().cast()]);
         self.with_module(name, |module| {
             let (function, blocks) = (module.get_function(name)?, grid.blocks as u32);
+            let stream = self.lane(lane);
             // SAFETY: the argument has the kernel's type, and the caller vouches for its spans.
-            unsafe { self.stream.launch(&function, blocks, grid.threads, shared_bytes, &arguments) }
+            unsafe { stream.launch(&function, blocks, grid.threads, shared_bytes, &arguments) }
         })
     }
 

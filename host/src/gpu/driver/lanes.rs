@@ -1,4 +1,4 @@
-//! Copies that run beside the kernels.
+//! Copies and kernels that run side by side.
 
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ use crate::Result;
 #[derive(Clone, Copy)]
 pub enum Lane {
     Work,
+    /// Takes every other wave of a product, to use the multiprocessors that the one before leaves.
+    Beside,
     /// Brings the streamed part of a layout.
     Layout,
     /// Carries blocks to and from other devices.
@@ -21,7 +23,7 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub const ALL: [Self; 3] = [Self::Work, Self::Layout, Self::Exchange];
+    pub const ALL: [Self; 4] = [Self::Work, Self::Beside, Self::Layout, Self::Exchange];
 }
 
 /// A point in a lane, for which a lane of any card can wait. The emulator needs none.

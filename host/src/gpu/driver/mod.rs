@@ -39,6 +39,7 @@ pub struct CardInfo {
 /// One launch.
 pub struct Launch<'a> {
     pub name: &'static str,
+    pub lane: Lane,
     pub grid: Grid,
     /// The kernel's one argument.
     pub argument: *const (),

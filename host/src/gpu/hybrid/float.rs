@@ -158,9 +158,7 @@ fn column_cuts<'a>(wave: &WavePlan, rows: impl Iterator<Item = &'a [u32]> + Clon
 
 impl Product for SlicedFloat<'_> {
     fn multiply(&self, x: &Buffer, y: &Buffer) -> Result<()> {
-        if self.order.words() > 0 {
-            y.zero(0..y.words())?;
-        }
+        y.zero(if self.order.words() > 0 { 0..y.words() } else { self.plan.summed_words() })?;
         let launch = Launch { order: self.order.span(), ..Launch::new(&self.plan, x, y) };
         self.waves.iter().try_for_each(|wave| wave.launch(launch))
     }

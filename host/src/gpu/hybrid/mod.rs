@@ -121,47 +121,55 @@ impl<'c> Hybrid<'c> {
 
     /// Enqueues the product of some of the parts.
     pub fn multiply_parts(&self, x: &Buffer, y: &Buffer, parts: &[Part]) -> Result<()> {
-        self.enqueue(x, y, parts, |_| Ok(()))
+        self.enqueue(x, y, parts, |_, _| Ok(()))
     }
 
     /// Enqueues the product, and says when its elements are ready.
     pub(super) fn multiply_marking(&self, x: &Buffer, y: &Buffer) -> Result<Progress> {
         let mut progress = Progress::now(self.card)?;
-        self.enqueue(x, y, &Part::ALL, |first| {
-            progress.launches.push((first, self.card.driver.mark(Lane::Work)?));
+        self.enqueue(x, y, &Part::ALL, |first, lane| {
+            progress.launches.push((first, self.card.driver.mark(lane)?));
             Ok(())
         })?;
         Ok(progress)
     }
 
-    /// Calls `launched` after each launch, with the first row that it writes.
+    /// Calls `launched` after each launch, with the first row that it writes and its lane.
     fn enqueue(
         &self,
         x: &Buffer,
         y: &Buffer,
         parts: &[Part],
-        mut launched: impl FnMut(usize) -> Result<()>,
+        mut launched: impl FnMut(usize, Lane) -> Result<()>,
     ) -> Result<()> {
         let (width, dense_words) = (self.plan.width, self.plan.dense_rows * self.plan.width / 32);
         let mut launch = Launch::new(&self.plan, x, y);
+        y.zero(self.plan.summed_words())?;
         if dense_words > 0 && parts.contains(&Part::Dense) {
             let long = |block: &Buffer| block.span().skip(self.plan.columns.start * width / 32);
             if self.plan.direction == Direction::ToIdeals {
-                y.zero(0..dense_words)?;
                 self.dense.add_to_rows(width, long(x), y.span().take(dense_words))?;
-                launched(0)?;
+                launched(0, Lane::Work)?;
             } else {
                 self.dense.set_columns(width, x.span().take(dense_words), long(y))?;
                 launch.merge = Merge::Add;
             }
         }
-        for (plan, wave) in self.plan.waves.iter().zip(&self.waves) {
+        let (driver, overlaps) = (&self.card.driver, self.plan.overlaps);
+        if overlaps {
+            driver.wait(Lane::Beside, &driver.mark(Lane::Work)?)?;
+        }
+        let waves = self.plan.waves.iter().zip(&self.waves);
+        for (index, (plan, wave)) in waves.filter(|(p, _)| parts.contains(&p.part)).enumerate() {
+            launch.lane = if overlaps && index % 2 == 1 { Lane::Beside } else { Lane::Work };
             match wave {
-                _ if !parts.contains(&plan.part) => continue,
                 Home::Card(wave) => wave.launch(launch)?,
                 Home::Host(wave) => self.slots.run(wave, Some(launch))?,
             }
-            launched(plan.rows.start)?;
+            launched(plan.rows.start, launch.lane)?;
+        }
+        if overlaps {
+            driver.wait(Lane::Work, &driver.mark(Lane::Beside)?)?;
         }
         Ok(())
     }

@@ -121,6 +121,9 @@ impl Scope {
 /// A frugal plan has at least this many waves, and none with more entries than this.
 const FRUGAL_WAVES: usize = 16;
 const FRUGAL_ENTRIES: usize = 1 << 26;
+/// The blocks of waves that overlap fall out of step, which costs more than the overlap gains once
+/// the input is larger than this many times L2.
+const OVERLAP_L2S: usize = 3;
 
 /// The whole layout, before any entry is placed.
 pub struct Plan {
@@ -132,6 +135,8 @@ pub struct Plan {
     /// The relations that are laid out.
     pub columns: Range<usize>,
     pub is_frugal: bool,
+    /// Whether a wave may start on the multiprocessors that the one before it has left.
+    pub overlaps: bool,
     pub waves: Vec<WavePlan>,
 }
 
@@ -180,12 +185,26 @@ impl Plan {
                 waves.into_iter().flat_map(cut).collect()
             }
         };
-        Self { direction, width, tuning: *tuning, dense_rows, columns, is_frugal: frugal, waves }
+        // Frugal waves can share rows, and the slots that they are streamed to.
+        let overlaps = direction == Direction::ToIdeals
+            && !frugal
+            && waves.len() > 1
+            && columns.len() * width / 8 <= OVERLAP_L2S * card.l2_bytes;
+        let tuning = *tuning;
+        Self { direction, width, tuning, dense_rows, columns, is_frugal: frugal, overlaps, waves }
     }
 
     /// The relations that a wave of ideals covers.
     pub fn columns_of(&self, wave: &WavePlan) -> Range<usize> {
         fraction(&self.columns, wave.cut, wave.cuts)
+    }
+
+    /// The first words of the output, which cover all rows that several blocks add to. A product
+    /// clears them in one call, because each call between two launches leaves the card idle.
+    pub fn summed_words(&self) -> Range<usize> {
+        let dense = if self.direction == Direction::ToIdeals { self.dense_rows } else { 0 };
+        let rows = self.waves.iter().rfind(|wave| wave.splits > 1).map_or(dense, |w| w.rows.end);
+        0..rows * self.shape().words() as usize
     }
 
     /// The ideals in order, a slice to a wave, in slices that are quick to transpose.
@@ -205,6 +224,7 @@ impl Plan {
             dense_rows: 0,
             columns: 0..b.size(),
             is_frugal: false,
+            overlaps: false,
             waves,
         }
     }

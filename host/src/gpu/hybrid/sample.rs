@@ -85,6 +85,8 @@ impl<'a> Sampler<'a> {
     fn first_relations(&self, mut plan: Plan) -> Result<Prediction> {
         let all = plan.columns.len();
         plan.columns.end = plan.columns.start + (all / ONE_IN).max(FEWEST).min(all);
+        // An overlap would hide more of a wave's fixed cost in the sample than in the product.
+        plan.overlaps = false;
         let (start, scale) = (Instant::now(), all as f64 / plan.columns.len().max(1) as f64);
         let hybrid = Hybrid::from_plan(self.card, self.b, plan, None)?;
         let seconds_to_build = start.elapsed().as_secs_f64() * scale;

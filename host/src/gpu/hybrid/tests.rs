@@ -1,7 +1,7 @@
 //! The real kernels on real layouts, against the naive product.
 
-use super::{Hybrid, Overrides, Scope, tune};
-use crate::backend::WIDTHS;
+use super::{Hybrid, Overrides, Plan, Scope, first_guess, tune};
+use crate::backend::{Direction, WIDTHS};
 use crate::cpu::conformance::{self, DIRECTIONS, uneven_matrix};
 use crate::cpu::naive;
 use crate::gpu::Card;
@@ -88,6 +88,22 @@ fn emulated_launch_parameters() {
 #[test]
 fn emulated_columns_far_apart() {
     columns_far_apart(&emulated(227, 1));
+}
+
+#[test]
+fn only_resident_waves_of_ideals_with_a_small_input_overlap() {
+    let (card, weights) = (emulated(48, 2), [9; 40_000]);
+    let overlaps = |direction, columns, frugal| {
+        let (tuning, scope) =
+            (first_guess(card.info(), &weights, direction, 64), Scope { columns, frugal });
+        let plan = Plan::scoped(card.info(), &weights, direction, 64, &tuning, &scope);
+        assert!(plan.waves.len() > 1);
+        plan.overlaps
+    };
+    assert!(overlaps(Direction::ToIdeals, 20_000..40_000, false));
+    assert!(!overlaps(Direction::ToIdeals, 20_000..40_000, true));
+    assert!(!overlaps(Direction::ToIdeals, 0..40_000, false));
+    assert!(!overlaps(Direction::ToRelations, 20_000..40_000, false));
 }
 
 #[test]

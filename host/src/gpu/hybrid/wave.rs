@@ -9,6 +9,7 @@ use gpu_kernels::sliced;
 use super::pack::Chunks;
 use super::plan::{Plan, WavePlan};
 use crate::Result;
+use crate::gpu::driver::Lane;
 use crate::gpu::{Buffer, Card, Grid};
 
 /// How many columns further on each copy of a block's chunks reads: an odd number of cache lines.
@@ -77,7 +78,7 @@ impl<'c> Wave<'c> {
         })
     }
 
-    /// Enqueues the wave's rows of the product.
+    /// Enqueues the wave's rows of the product, after [`Plan::summed_words`] have been cleared.
     pub fn launch(&self, launch: Launch) -> Result<()> {
         let spans = [&self.starts, &self.entries, &self.bases, &self.values].map(Buffer::span);
         launch.run(&self.plan, spans)
@@ -103,24 +104,22 @@ pub struct Launch<'a> {
     pub order: Span,
     /// What is in `y` already.
     pub merge: Merge,
+    pub lane: Lane,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(layout: &'a Plan, x: &'a Buffer, y: &'a Buffer) -> Self {
-        Self { layout, x, y, order: Span::EMPTY, merge: Merge::Store }
+        Self { layout, x, y, order: Span::EMPTY, merge: Merge::Store, lane: Lane::Work }
     }
 
     pub fn run(self, wave: &WavePlan, [starts, entries, bases, values]: [Span; 4]) -> Result<()> {
-        let (Self { layout, x, y, order, merge }, card) = (self, self.y.card);
+        let (Self { layout, x, y, order, merge, lane }, card) = (self, self.y.card);
         let WavePlan { part, ref rows, slices, splits, slice_rows, cut, .. } = *wave;
         let (shape, threads) = (layout.shape(), layout.tuning.threads as u32);
         let words = rows.start * shape.words() as usize..rows.end * shape.words() as usize;
         let (mut target, order) = (y.span(), order.skip(rows.start).take(rows.len()));
         if order.words() == 0 {
             target = target.skip(words.start).take(words.len());
-            if splits > 1 && cut == 0 {
-                y.zero(words)?;
-            }
         }
         let argument = sliced::Wave {
             starts,
@@ -140,6 +139,6 @@ impl<'a> Launch<'a> {
         };
         let shared_words = part.shared_words(shape, argument.rows + 1, threads) as usize;
         let grid = Grid { blocks: wave.blocks(), threads, shared_words };
-        card.launch(part.kernel(card, layout.width), grid, argument)
+        card.launch_on(lane, part.kernel(card, layout.width), grid, argument)
     }
 }
