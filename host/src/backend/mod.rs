@@ -17,7 +17,7 @@ use crate::Result;
 use crate::square::Square;
 pub use profile::{Estimate, HUGE_PAGE, Load, Profile, Room, queue_bytes};
 pub use seat::Seat;
-pub use share::{Elements, Link, ROUNDS, Share};
+pub use share::{Elements, Link, MOST_ROUND_BYTES, ROUNDS, Share};
 
 /// The block widths that the products support, in bits.
 pub const WIDTHS: [usize; 4] = [64, 128, 256, 512];

@@ -12,7 +12,10 @@ use crate::Result;
 /// A block is exchanged in this many rounds, so that the first can start early in the product.
 pub const ROUNDS: usize = 16;
 /// Unless a round would then have fewer words than these, or more.
-const ROUND_WORDS: Range<usize> = if cfg!(test) { 100..1 << 16 } else { 1 << 18..1 << 23 };
+const ROUND_WORDS: Range<usize> =
+    if cfg!(test) { 100..1 << 16 } else { 1 << 18..MOST_ROUND_BYTES / 8 };
+/// The size of the largest round, which bounds the host memory of an exchange.
+pub const MOST_ROUND_BYTES: usize = 64 << 20;
 
 /// Collective operations between the devices that share a matrix. All must make the same calls.
 pub trait Link: Send + Sync {

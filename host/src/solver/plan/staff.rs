@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::cost::process_bytes;
 use super::{Request, Shortage};
 use crate::Result;
-use crate::backend::{Direction, Estimate, Load, Profile, ROUNDS, WIDTHS};
+use crate::backend::{Direction, Estimate, Load, MOST_ROUND_BYTES, Profile, ROUNDS, WIDTHS};
 use crate::team::{Arrangement, Post, Team, shares};
 
 /// What any exchange takes, however small.
@@ -211,7 +211,7 @@ impl<'a> Staff<'a> {
             if hides { product.max(exchange) + LAST_ROUND * exchange } else { product + exchange };
         own.seconds_per_product = LATENCY + both;
         // The exchange goes through at most this much of the host's memory.
-        own.host_bytes += (block_bytes(load) as u64).min(64 << 20) * 2;
+        own.host_bytes += (block_bytes(load) as u64).min(MOST_ROUND_BYTES as u64) * 2;
         Ok(Part { own, on_card, shortage, exchanged_bytes: bytes as u64 })
     }
 
