@@ -48,7 +48,8 @@ pub struct Launch<'a> {
     pub emulate: &'a dyn Fn(),
 }
 
-/// A card. Its operations take effect in the order of the calls, on [`Lane::Work`].
+/// A card. Its operations take effect in the order of the calls, on [`Lane::Work`], except that
+/// a launch names its lane.
 ///
 /// The `unsafe` methods need addresses inside live allocations, and kernels that keep within them.
 pub trait Driver: Lanes + Send + Sync {
